@@ -1,0 +1,87 @@
+/* slurmburst generate FILE */
+#include "generate/generate.h"
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "cloud/cloud.h"
+#include "verbs.h"
+
+static void options_clear(GenerateOptions *options)
+{
+    g_free(options->out_dir);
+    g_free(options->slurm_conf);
+    g_free(options->install_dir);
+    g_free(options->slurm_version);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GenerateOptions, options_clear)
+
+static void print_text(const Config *config, const Report *report)
+{
+    nodesets_print(config);
+    putchar('\n');
+    EACH (const char, path, report->written)
+        printf("wrote %s\n", path);
+    if (!report->written->len)
+        puts("No file has changed.");
+    if (report->needs == NEEDS_NOTHING)
+        puts("Slurm needs no restart and no reconfigure.");
+    if (report->steps->len)
+        puts("\nNext:");
+    for (guint i = 0; i < report->steps->len; i++)
+        printf("  %u. %s\n", i + 1, (const char *)report->steps->pdata[i]);
+}
+
+static void print_json(const Config *config, const Report *report)
+{
+    static const char *const needs[] = {
+        [NEEDS_NOTHING] = "nothing",
+        [NEEDS_RECONFIGURE] = "reconfigure",
+        [NEEDS_RESTART] = "restart",
+    };
+    g_autoptr(Json) json = nodesets_json(config);
+
+    json_set_text(json, "id", config->id);
+    json_set(json, "written", json_from_strings(report->written));
+    json_set(json, "unchanged", json_from_strings(report->unchanged));
+    json_set(json, "warnings", json_from_strings(report->warnings));
+    json_set_text(json, "slurm_needs", needs[report->needs]);
+    json_set(json, "next", json_from_strings(report->steps));
+    json_print(json);
+}
+
+gboolean verb_generate(int argc, char **argv, GError **error)
+{
+    static const Usage usage = {
+        "slurmburst generate", "FILE",
+        "Write the files that Slurm and the nodes need, from a cluster.yaml.", 1, 1
+    };
+    g_auto(GenerateOptions) options = { 0 };
+    gboolean json = FALSE;
+    const GOptionEntry entries[] = {
+        OPTION_TEXT("out", &options.out_dir, "DIR", "Write here, not beside slurm.conf"),
+        OPTION_TEXT("slurm-conf", &options.slurm_conf, "FILE", "The site's slurm.conf"),
+        OPTION_FLAG("standalone", &options.standalone, "Write a whole slurm.conf too"),
+        OPTION_FLAG("offline", &options.offline, "Ask no cloud, and trust each shape as written"),
+        OPTION_TEXT("install-dir", &options.install_dir, "DIR",
+                    "Where the controller has resume and suspend"),
+        OPTION_TEXT("slurm-version", &options.slurm_version, "X.Y",
+                    "The controller's Slurm, if not this host's"),
+        OPTION_FLAG("json", &json, "Print JSON"),
+        { 0 },
+    };
+
+    if (!options_parse(&usage, entries, &argc, &argv, error))
+        return FALSE;
+
+    g_autoptr(World) world = world_new_real();
+    g_autoptr(Config) config = config_load(argv[1], CONFIG_SOURCE, cloud_types, error);
+    g_autoptr(Report) report = config ? generate(config, world, &options, error) : NULL;
+
+    if (!report)
+        return FALSE;
+    EACH (const char, warning, report->warnings)
+        log_warning("%s", warning);
+    (json ? print_json : print_text)(config, report);
+    return TRUE;
+}

@@ -1,0 +1,46 @@
+#include "base/url.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define PORT_AND_PATH "(:[0-9]{1,5})?([/?][!-~]*)?"
+
+gboolean url_is_loopback(const char *url)
+{
+    return text_matches(
+        url,
+        "https?://"
+        "(localhost|127(\\.(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)){3}|\\[::1\\])" PORT_AND_PATH);
+}
+
+gboolean url_check(const char *url, GError **error)
+{
+    if (!text_matches(url, "https?://([A-Za-z0-9._-]+|\\[[0-9A-Fa-f:]+\\])" PORT_AND_PATH))
+        return fail_input(error, "write a URL such as https://host:port, with no user name");
+    if (g_str_has_prefix(url, "http:") && !url_is_loopback(url))
+        return fail_input(error, "plain http is allowed only to loopback; use https");
+    return TRUE;
+}
+
+static void add_pair(GString *text, const char *separator, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    g_string_append_uri_escaped(g_string_append(text, separator), name, NULL, FALSE);
+    g_string_append_uri_escaped(g_string_append_c(text, '='), value, NULL, FALSE);
+}
+
+void url_add_query(GString *url, const char *name, const char *value)
+{
+    add_pair(url, strchr(url->str, '?') ? "&" : "?", name, value);
+}
+
+void form_add(GString *form, const char *name, const char *value)
+{
+    add_pair(form, form->len ? "&" : "", name, value);
+}
+
+void url_add_segment(GString *url, const char *segment)
+{
+    g_string_append_uri_escaped(g_string_append_c(url, '/'), segment, NULL, FALSE);
+}

@@ -1,0 +1,17 @@
+/* url.h - which addresses may be sent a secret, and escaping. */
+#pragma once
+#include "base/base.h"
+
+/* Accepts https, and plain http to loopback alone. */
+gboolean url_check(const char *url, GError **error);
+
+gboolean url_is_loopback(const char *url);
+
+/* Appends "?name=value" or "&name=value", escaped. Appends nothing if `value` is NULL. */
+void url_add_query(GString *url, const char *name, const char *value);
+
+/* The same for a form body, which has no "?". */
+void form_add(GString *form, const char *name, const char *value);
+
+/* Appends "/segment", escaped. */
+void url_add_segment(GString *url, const char *segment);

@@ -1,0 +1,197 @@
+#include "base/url.h"
+#include "cloud/gce/parts.h"
+
+/* An instance is 12 kB unmasked. A mask without nextPageToken would end paging in silence. */
+#define INSTANCE_FIELDS "name,status,labels,networkInterfaces(name,networkIP)"
+#define PAGE_FIELDS "kind,nextPageToken,warning,items(" INSTANCE_FIELDS ")"
+
+static void gce_open(Cloud *cloud)
+{
+    cloud->state = gce_credential_new(cloud);
+}
+
+static void gce_close(Cloud *cloud)
+{
+    credential_free(cloud->state);
+}
+
+static char *gce_prepare(Cloud *cloud, const Order *order, GError **error)
+{
+    g_autoptr(Json) template = gce_template(cloud, order->offer, error);
+
+    return template ? gce_request(cloud, order, template, error) : NULL;
+}
+
+/* A wrong project or a missing image is a 404 too. Only one that names `name` is about it. */
+static Json *call_about(Cloud *cloud, const char *method, const GString *url, const char *body,
+                        const char *name, GError **error)
+{
+    GError *cause = NULL;
+    Json *json = gce_call(cloud, method, url, body, &cause);
+
+    if (fault_of(cause) == FAULT_NOT_FOUND && !(name && strstr(cause->message, name)))
+        cause->code = FAULT_INVALID;
+    if (cause)
+        g_propagate_error(error, cause);
+    return json;
+}
+
+static gboolean gce_submit(Cloud *cloud, const Batch *batch, Progress *progress, GError **error)
+{
+    g_autoptr(GString) url = gce_zone_url(cloud, batch->location, "instances");
+
+    url_add_segment(url, "bulkInsert");
+    url_add_query(url, "requestId", batch->token);
+
+    g_autoptr(Json) operation = call_about(cloud, "POST", url, batch->request, NULL, error);
+    return operation && gce_read_operation(operation, progress, error);
+}
+
+/* A partial result need not carry an error. The cause is then in the operations of the single
+ * machines, and is only a courtesy: a listing decides which exist. */
+static void explain_shortfall(Cloud *cloud, const Batch *batch, Json *operation, Progress *progress)
+{
+    const char *group = json_text(operation, "operationGroupId");
+    g_autoptr(Hostlist) nodes = hostlist_parse(batch->nodes, NULL);
+
+    if (!progress->done || progress->fault || !group || !nodes || progress->made < 0 ||
+        progress->made >= (int)hostlist_count(nodes))
+        return;
+
+    g_autofree char *filter =
+        g_strdup_printf("(operationGroupId = \"%s\") AND (httpErrorStatusCode >= 400)", group);
+    g_autoptr(GString) url = gce_zone_url(cloud, batch->location, "operations");
+
+    url_add_query(url, "filter", filter);
+    url_add_query(url, "maxResults", "10");
+
+    g_autoptr(Json) page = gce_call(cloud, "GET", url, NULL, NULL);
+    for (gsize i = 0; !progress->fault && i < json_length(json_at(page, "items")); i++) {
+        g_auto(Progress) child = { 0 };
+
+        if (gce_read_operation(json_item(json_at(page, "items"), i), &child, NULL))
+            progress->fault = g_steal_pointer(&child.fault);
+    }
+}
+
+static gboolean gce_poll(Cloud *cloud, const Batch *batch, Progress *progress, GError **error)
+{
+    g_autoptr(GString) url = gce_zone_url(cloud, batch->location, "operations");
+
+    url_add_segment(url, batch->operation);
+
+    g_autoptr(Json) operation = call_about(cloud, "GET", url, NULL, batch->operation, error);
+    if (!operation || !gce_read_operation(operation, progress, error))
+        return FALSE;
+    explain_shortfall(cloud, batch, operation, progress);
+    return TRUE;
+}
+
+/* Zone by zone, since the aggregated list reports an outage as an empty zone. */
+static gboolean gce_list_page(Cloud *cloud, const Query *query, GPtrArray *instances, char **next,
+                              GError **error)
+{
+    g_autoptr(GString) url = gce_zone_url(cloud, query->location, "instances");
+    g_autoptr(GString) filter = g_string_new(NULL);
+
+    g_string_printf(filter, "(labels." TAG_CLUSTER " = \"%s\")", cloud->config->id);
+    if (query->batch_id)
+        g_string_append_printf(filter, " AND (labels." TAG_BATCH " = \"%s\")", query->batch_id);
+    url_add_query(url, "filter", filter->str);
+    url_add_query(url, "fields", PAGE_FIELDS);
+    url_add_query(url, "maxResults", "500");
+    url_add_query(url, "pageToken", query->cursor);
+
+    g_autoptr(Json) page = call_about(cloud, "GET", url, NULL, NULL, error);
+    return page && gce_read_page(page, instances, next, error);
+}
+
+static Instance *gce_get(Cloud *cloud, const Launch *launch, GError **error)
+{
+    g_autofree char *name =
+        launch->ref ? g_strdup(launch->ref) : instance_name(launch->node, launch->batch->id);
+    g_autoptr(GString) url = gce_zone_url(cloud, launch->batch->location, "instances");
+
+    url_add_segment(url, name);
+    url_add_query(url, "fields", INSTANCE_FIELDS);
+
+    g_autoptr(Json) json = call_about(cloud, "GET", url, NULL, name, error);
+    return json ? gce_read_instance(json, error) : NULL;
+}
+
+static gboolean gce_destroy(Cloud *cloud, const char *location, const GPtrArray *refs,
+                            GError **error)
+{
+    g_autoptr(GString) url = gce_zone_url(cloud, location, "instances");
+    g_auto(Progress) progress = { 0 };
+    g_autoptr(GError) cause = NULL;
+
+    url_add_segment(url, refs->pdata[0]);
+
+    g_autoptr(Json) operation = call_about(cloud, "DELETE", url, NULL, refs->pdata[0], &cause);
+    if (operation && gce_read_operation(operation, &progress, &cause))
+        cause = g_steal_pointer(&progress.fault);
+    if (!cause || fault_of(cause) == FAULT_NOT_FOUND)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return FALSE;
+}
+
+static gboolean gce_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError **error)
+{
+    g_autoptr(Json) whole = gce_template(cloud, offer, error);
+
+    if (!whole)
+        return FALSE;
+
+    g_autoptr(Json) own = gce_properties(offer, whole);
+    json_merge(whole, own);
+
+    const char *machine = json_text(whole, "machineType");
+    if (!machine)
+        return fail_cloud(error, FAULT_INVALID,
+                          "the template has no machine type; set \"machine\"");
+
+    g_autoptr(GString) url = gce_zone_url(cloud, offer->place, "machineTypes");
+    url_add_segment(url, machine);
+
+    g_autoptr(Json) type = gce_call(cloud, "GET", url, NULL, error);
+    if (!type || !gce_read_machine_type(type, shape, error))
+        return FALSE;
+    gce_read_accelerators(whole, shape);
+    return TRUE;
+}
+
+/* An instance's name has 63 characters, and the batch's id takes nine of them. */
+G_STATIC_ASSERT(BATCH_ID_LENGTH == 8);
+
+const Provider gce_provider = {
+    .type = {
+        .name = "gce",
+        .cloud_keys = gce_cloud_keys,
+        .offer_keys = gce_offer_keys,
+        .place_key = "zone",
+        .lists_by_place = TRUE,
+        .node_pattern = "[a-z]([-a-z0-9]{0,52}[a-z0-9])?",
+        .node_rule = "up to 54 lower-case letters, digits and hyphens, with a letter first and no hyphen last",
+        .check_offer = gce_check_offer,
+    },
+    .max_create = 5000,
+    .max_destroy = 1,
+    /* Google no longer publishes its defaults. These keep under the last it did, 1,500 a minute. */
+    .rates = {
+        [CALL_CREATE] = { 100, 20 },
+        [CALL_DESTROY] = { 300, 20 },
+        [CALL_LIST] = { 300, 20 },
+        [CALL_READ] = { 300, 20 },
+    },
+    .open = gce_open,
+    .close = gce_close,
+    .prepare = gce_prepare,
+    .submit = gce_submit,
+    .poll = gce_poll,
+    .list_page = gce_list_page,
+    .get = gce_get,
+    .destroy = gce_destroy,
+    .shape = gce_shape,
+};

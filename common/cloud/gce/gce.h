@@ -1,0 +1,5 @@
+/* gce.h - Google Compute Engine, over its v1 REST API. */
+#pragma once
+#include "cloud/cloud.h"
+
+extern const Provider gce_provider;

@@ -1,0 +1,34 @@
+/* parts.h - what the files of this provider share. */
+#pragma once
+#include "cloud/gce/gce.h"
+#include "net/credential.h"
+
+/* keys.c */
+extern const Key gce_cloud_keys[], gce_offer_keys[];
+gboolean gce_check_offer(const Doc *offer, GError **error);
+
+/* auth.c */
+Credential *gce_credential_new(Cloud *cloud);
+
+/* api.c */
+GString *gce_zone_url(const Cloud *cloud, const char *zone, const char *collection);
+Json *gce_call(Cloud *cloud, const char *method, const GString *url, const char *body,
+               GError **error);
+
+/* The `properties` of the offer's instance template; empty if it has none. */
+Json *gce_template(Cloud *cloud, const Offer *offer, GError **error);
+
+/* What a template is called in a request. */
+char *gce_template_path(const Cloud *cloud, const char *name);
+
+/* replies.c: pure. */
+void gce_read_refusal(const HttpReply *reply, GError **error);
+gboolean gce_read_operation(Json *operation, Progress *progress, GError **error);
+Instance *gce_read_instance(Json *json, GError **error);
+gboolean gce_read_page(Json *page, GPtrArray *instances, char **next, GError **error);
+gboolean gce_read_machine_type(Json *json, Shape *shape, GError **error);
+void gce_read_accelerators(Json *properties, Shape *shape);
+
+/* request.c: pure. `template` is what gce_template() gave. */
+Json *gce_properties(const Offer *offer, Json *template);
+char *gce_request(const Cloud *cloud, const Order *order, Json *template, GError **error);

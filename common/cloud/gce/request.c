@@ -1,0 +1,165 @@
+/* request.c - the body of a bulkInsert. GCE lays it over the template as a merge patch, in which
+ * an array replaces the template's. So each array that we touch starts as a copy of that one. */
+#include "cloud/gce/parts.h"
+
+#define MAX_METADATA_VALUE (256 * KIB)
+#define STARTUP_KEY "startup-script"
+
+/* The guest agent has set the host name to the instance's, NODE-BATCH. */
+#define PRELUDE "node_name() { name=$(uname -n); name=${name%%.*}; echo \"${name%-\"$batch\"}\"; }"
+
+static Json *inherit(Json *properties, Json *template, const char *array)
+{
+    Json *own = json_at(template, array);
+
+    return json_set(properties, array, json_length(own) ? json_copy(own) : json_object_new_array());
+}
+
+static Json *boot_disk(Json *properties, Json *template)
+{
+    Json *disks = inherit(properties, template, "disks");
+
+    for (gsize i = 0; i < json_length(disks); i++)
+        if (json_object_get_boolean(json_at(json_item(disks, i), "boot")))
+            return json_item(disks, i);
+
+    Json *disk = json_append(properties, "disks", json_object_new_object());
+    json_set(disk, "boot", json_object_new_boolean(TRUE));
+    return disk;
+}
+
+static void set_boot_disk(Json *properties, const Offer *offer, Json *template)
+{
+    const Doc *settings = doc_get(offer->settings, "disk");
+    Json *disk = boot_disk(properties, template);
+    g_autofree char *size_gib =
+        g_strdup_printf("%" G_GINT64_FORMAT, (doc_number(settings, "size") + 1023) / 1024);
+
+    json_set_text(disk, "initializeParams.sourceImage", doc_text(offer->settings, "image"));
+    json_set_text(disk, "initializeParams.diskType", doc_text(settings, "type"));
+    json_set_text(disk, "initializeParams.diskSizeGb", doc_get(settings, "size") ? size_gib : NULL);
+}
+
+static void set_network(Json *properties, const Offer *offer, Json *template)
+{
+    const char *subnet = doc_text(offer->settings, "subnet");
+    Json *first = json_item(inherit(properties, template, "networkInterfaces"), 0);
+
+    if (!json_object_is_type(first, json_type_object)) {
+        first = json_append(properties, "networkInterfaces", json_object_new_object());
+        json_set_text(first, "network", "global/networks/default");
+    }
+    if (!subnet)
+        return;
+
+    /* A bare name is taken in each zone's own region, so one offer can span regions. */
+    g_autofree char *path =
+        g_strdup_printf("regions/%.*s/subnetworks/%s",
+                        (int)(strrchr(offer->place, '-') - offer->place), offer->place, subnet);
+    json_object_object_del(first, "network");
+    json_set_text(first, "subnetwork", strchr(subnet, '/') ? subnet : path);
+}
+
+static void set_market(Json *properties, const Offer *offer)
+{
+    if (!offer->spot)
+        return;
+    json_set_text(properties, "scheduling.provisioningModel", "SPOT");
+    json_set_text(properties, "scheduling.instanceTerminationAction", "DELETE");
+    json_set_text(properties, "scheduling.onHostMaintenance", "TERMINATE");
+    json_set(properties, "scheduling.automaticRestart", json_object_new_boolean(FALSE));
+}
+
+Json *gce_properties(const Offer *offer, Json *template)
+{
+    Json *properties = json_object_new_object();
+    g_autoptr(Json) patch =
+        json_from_doc(doc_get(doc_get(offer->settings, "request"), "instanceProperties"));
+
+    json_set_text(properties, "machineType", offer->machine);
+    set_boot_disk(properties, offer, template);
+    set_network(properties, offer, template);
+    set_market(properties, offer);
+    json_merge(properties, patch);
+    return properties;
+}
+
+/* A disk that the call creates must go with its machine, whatever the template says. */
+static void tie_disks(Json *properties)
+{
+    Json *disks = json_at(properties, "disks");
+
+    for (gsize i = 0; i < json_length(disks); i++)
+        if (json_at(json_item(disks, i), "initializeParams"))
+            json_set(json_item(disks, i), "autoDelete", json_object_new_boolean(TRUE));
+}
+
+static void collect_metadata(Json *values, Json *properties)
+{
+    Json *items = json_at(properties, "metadata.items");
+
+    for (gsize i = 0; i < json_length(items); i++) {
+        const char *key = json_text(json_item(items, i), "key");
+        const char *value = json_object_get_string(json_at(json_item(items, i), "value"));
+
+        if (key)
+            json_object_object_add(values, key, json_object_new_string(value ? value : ""));
+    }
+}
+
+static gboolean set_metadata(Json *properties, const Order *order, Json *template, GError **error)
+{
+    g_autoptr(Json) values = json_object_new_object();
+
+    collect_metadata(values, template);
+    collect_metadata(values, properties);
+
+    g_autofree char *script = cloud_startup_script(order, PRELUDE, json_text(values, STARTUP_KEY));
+    if (strlen(script) > MAX_METADATA_VALUE)
+        return fail_cloud(error, FAULT_INVALID,
+                          "the start-up script, with the template's own, "
+                          "passes GCE's limit of 256 KiB; move some of it into the image");
+    json_set_text(values, STARTUP_KEY, script);
+    json_set(properties, "metadata.items", json_object_new_array());
+    json_object_object_foreach (values, key, value) {
+        Json *item = json_append(properties, "metadata.items", json_object_new_object());
+
+        json_set_text(item, "key", key);
+        json_set(item, "value", json_object_get(value));
+    }
+    return TRUE;
+}
+
+static void set_names(Json *body, const Order *order)
+{
+    Json *names = json_set(body, "perInstanceProperties", json_object_new_object());
+    g_autofree char *count = g_strdup_printf("%u", order->nodes->len);
+
+    json_set_text(body, "count", count);
+    json_set_text(body, "minCount", "1");
+    EACH (const char, node, order->nodes) {
+        g_autofree char *name = instance_name(node, order->batch_id);
+
+        json_object_object_add(names, name, json_object_new_object());
+    }
+}
+
+/* Names, labels and the start-up script go in last: `request` must not be able to undo them. */
+char *gce_request(const Cloud *cloud, const Order *order, Json *template, GError **error)
+{
+    const char *template_name = doc_text(order->offer->settings, "template");
+    g_autofree char *template_path = template_name ? gce_template_path(cloud, template_name) : NULL;
+    g_autoptr(Json) patch = json_from_doc(doc_get(order->offer->settings, "request"));
+    g_autoptr(Json) body = json_object_new_object();
+
+    json_merge(body, patch);
+    json_set_text(body, "sourceInstanceTemplate", template_path);
+    set_names(body, order);
+
+    Json *properties = json_set(body, "instanceProperties", gce_properties(order->offer, template));
+    tie_disks(properties);
+    json_set_text(properties, "labels." TAG_CLUSTER, cloud->config->id);
+    json_set_text(properties, "labels." TAG_OWNER, cloud->config->owner);
+    json_set_text(properties, "labels." TAG_BATCH, order->batch_id);
+    return set_metadata(properties, order, template, error) ? json_write(body) : NULL;
+}

@@ -1,0 +1,96 @@
+/* config.h - the typed result of reading cluster.yaml, or config.yaml, its resolved form. */
+#pragma once
+#include "base/hostlist.h"
+#include "config/schema.h"
+#include "model/offer.h"
+
+#define CONFIG_VERSION 1
+#define BATCH_ID_LENGTH 8
+#define GPU_TYPE_PATTERN "[a-z0-9][a-z0-9._-]{0,63}"
+
+/* What a provider adds to the schema. */
+typedef struct {
+    const char *name;
+    const Key *cloud_keys, *offer_keys;
+    const char *place_key;    /* the offer key, after market and machine, that lists expand on */
+    gboolean lists_by_place;  /* each place needs a listing of its own */
+    gboolean on_controller;   /* its nodes are processes beside slurmctld */
+    const char *node_pattern; /* the node names that it can serve, or NULL for any */
+    const char *node_rule;    /* the same in words */
+
+    /* Rules that span keys. Either may be NULL. */
+    gboolean (*check_cloud)(const Doc *cloud, GError **error);
+    gboolean (*check_offer)(const Doc *offer, GError **error);
+} CloudType;
+
+/* Every string and Doc below belongs to Config.doc. */
+typedef struct {
+    const char *name;
+    const CloudType *type;
+    const Doc *settings;
+} CloudConfig;
+
+typedef struct {
+    const char *name;
+    Hostlist *nodes;
+    guint min; /* the first so many are always on */
+    gint64 idle_ms;
+    Shape shape;       /* cpus and memory are 0 until written or resolved */
+    GPtrArray *offers; /* Offer, expanded, in the order to try */
+    Doc *settings;
+} NodeSet;
+
+typedef struct {
+    const char *name;
+    GPtrArray *nodesets;
+    const char *other_nodes; /* a hostlist of the site's own, or NULL */
+    gboolean is_default;
+    const Doc *settings;
+} Partition;
+
+typedef struct {
+    char *path;
+    Doc *doc;
+    const char *cluster;
+    const char *id, *owner; /* NULL in cluster.yaml, unless it gives the id */
+    const char *controller_host, *controller_address;
+    const char *state_dir, *log_path, *slurm_bin;
+    gint64 resume_timeout_ms, suspend_timeout_ms;
+    gint64 interval_ms, listing_lag_ms, orphan_grace_ms, cooldown_ms;
+    gboolean fast_start;
+    GPtrArray *clouds, *nodesets, *partitions;
+} Config;
+
+typedef enum {
+    CONFIG_SOURCE,   /* cluster.yaml, checked down to each node's name */
+    CONFIG_RESOLVED, /* config.yaml, which was checked so when it was generated */
+} ConfigForm;
+
+/* `types` ends with NULL. Errors are wrong input, and start with "FILE:LINE:COLUMN: ". */
+Config *config_load(const char *path, ConfigForm form, const CloudType *const *types,
+                    GError **error);
+Config *config_parse(const char *path, const char *text, gsize length, ConfigForm form,
+                     const CloudType *const *types, GError **error);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* Where config.yaml is: `option`, $SLURMBURST_CONFIG, beside $SLURM_CONF, or in /etc/slurm. */
+char *config_locate(const char *option);
+
+/* Each gives NULL if there is none. */
+const CloudConfig *config_cloud(const Config *config, const char *name);
+const NodeSet *config_nodeset(const Config *config, const char *name);
+const NodeSet *config_nodeset_of(const Config *config, const char *node);
+
+/* Every node of every node set. */
+GPtrArray *config_nodes(const Config *config);
+
+gboolean config_on_controller(const Config *config, const NodeSet *nodeset);
+
+/* What `generate` works out. Each also goes into the document. */
+void config_set_identity(Config *config, const char *id, const char *owner);
+void config_set_shape(NodeSet *nodeset, const Shape *shape);
+void config_set_slurm_bin(Config *config, const char *directory);
+
+/* The text of config.yaml. */
+char *config_write(const Config *config);

@@ -1,0 +1,113 @@
+#include "config/keys.h"
+
+/* Slurm keeps ResumeTimeout and SuspendTimeout in 16 bits. */
+#define MAX_SLURM_TIMEOUT_MS (18 * HOUR_MS)
+
+#define SLURM_SETTINGS(where)                                       \
+    {                                                               \
+        "slurm", KEY_STRINGS, .help = "further settings for " where \
+    }
+
+static const Key controller_keys[] = {
+    { "host", KEY_TEXT, KEY_REQUIRED, "the controller's host name, as in SlurmctldHost",
+      .pattern = "[A-Za-z0-9][A-Za-z0-9._-]{0,252}" },
+    { "address", KEY_TEXT, .help = "the controller's IP address, as the nodes reach it",
+      .pattern = "((25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)(\\.(?!$)|$)){4}|[0-9A-Fa-f]{0,4}(:[0-9A-"
+                 "Fa-f]{0,4}){2,7}" },
+    { 0 },
+};
+
+static const Key path_keys[] = {
+    { "state", KEY_PATH, .help = "the directory for the ledger",
+      .fallback = "/var/lib/slurmburst" },
+    { "log", KEY_PATH, .help = "the log file", .fallback = "/var/log/slurmburst.log" },
+    { "slurm_bin", KEY_PATH, .help = "the directory that holds sinfo, squeue and scontrol" },
+    { 0 },
+};
+
+static const Key timeout_keys[] = {
+    { "resume", KEY_DURATION, .help = "the time a node may take to boot", .fallback = "10m",
+      .max = MAX_SLURM_TIMEOUT_MS },
+    { "suspend", KEY_DURATION, .help = "the time a node rests after powering down",
+      .fallback = "2m", .max = MAX_SLURM_TIMEOUT_MS },
+    { "idle", KEY_DURATION, .help = "the time a node idles before powering down",
+      .fallback = "5m" },
+    { 0 },
+};
+
+static const Key sync_keys[] = {
+    { "interval", KEY_DURATION, .help = "the time between slurmsync passes", .fallback = "15s" },
+    { "listing_lag", KEY_DURATION, .help = "the time a new machine may be missing from listings",
+      .fallback = "60s" },
+    { "orphan_grace", KEY_DURATION, .help = "the time an orphan is watched before it is deleted",
+      .fallback = "5m" },
+    { "cooldown", KEY_DURATION, .help = "the time a node stays down after a failed launch",
+      .fallback = "3m" },
+    { 0 },
+};
+
+const Key cluster_keys[] = {
+    { "version", KEY_COUNT, .help = "the version of this file's format", .min = 1,
+      .max = G_MAXINT },
+    { "cluster", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, "Slurm's ClusterName",
+      .pattern = "[a-z0-9][a-z0-9._-]{0,63}",
+      .rule = "Slurm's ClusterName: up to 64 letters, digits, \".\", \"_\" and \"-\"" },
+    { "id", KEY_TEXT, KEY_LOWER, "the random id that marks this cluster's machines",
+      .pattern = "[a-z0-9][a-z0-9-]{7,62}", .rule = "8 to 63 letters, digits and hyphens" },
+    { "controller", KEY_SECTION, KEY_REQUIRED, "the controller's host and address",
+      .keys = controller_keys },
+    { "paths", KEY_SECTION, .help = "where files are", .fallback = "", .keys = path_keys },
+    { "timeouts", KEY_SECTION, .help = "Slurm's timers", .fallback = "", .keys = timeout_keys },
+    { "sync", KEY_SECTION, .help = "slurmsync's timers", .fallback = "", .keys = sync_keys },
+    { "fast_start", KEY_BOOL, .help = "whether jobs skip Slurm's 30 s tick", .fallback = "false" },
+    SLURM_SETTINGS("the slurm.conf that --standalone writes"),
+    { "clouds", KEY_MAP, KEY_REQUIRED, .help = "the accounts to rent from, by name" },
+    { "nodesets", KEY_MAP, KEY_REQUIRED, .help = "the groups of like nodes, by name" },
+    { "partitions", KEY_MAP, KEY_REQUIRED, .help = "the Slurm partitions to make, by name" },
+    { 0 },
+};
+
+const Key resolved_keys[] = {
+    { "owner", KEY_TEXT, KEY_REQUIRED, "the controller that may act, and \"generate\" writes it",
+      .pattern = "[a-z0-9_-]{1,63}" },
+    { 0 },
+};
+
+const Key cloud_keys[] = {
+    { "type", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, .help = "the kind of cloud, such as gce" },
+    { 0 },
+};
+
+static const Key shape_keys[] = {
+    { "cpus", KEY_COUNT, .help = "the CPUs that Slurm may use", .min = 1, .max = 65533 },
+    { "memory", KEY_SIZE, .help = "the memory that Slurm may use" },
+    { "gpus", KEY_COUNT, .help = "the number of GPUs", .max = 1024 },
+    { "gpu_type", KEY_TEXT, KEY_LOWER, "the GPUs' type in gres, such as a100",
+      .pattern = GPU_TYPE_PATTERN },
+    { 0 },
+};
+
+const Key nodeset_keys[] = {
+    { "min", KEY_COUNT, .help = "the number of nodes that are always on", .fallback = "0",
+      .max = HOSTLIST_MAX_NAMES },
+    { "max", KEY_COUNT, .help = "the number of nodes", .min = 1, .max = HOSTLIST_MAX_NAMES },
+    { "nodes", KEY_HOSTLIST, .help = "the nodes' names, in place of max" },
+    { "idle", KEY_DURATION, .help = "timeouts.idle for these nodes" },
+    { "shape", KEY_SECTION, .help = "what Slurm is told of each node", .keys = shape_keys },
+    SLURM_SETTINGS("the NodeName line"),
+    { "offers", KEY_MAP, KEY_LIST, "the ways to back a node, in the order to try", .fallback = "" },
+    { 0 },
+};
+
+const Key offer_keys[] = {
+    { "cloud", KEY_TEXT, KEY_REQUIRED, .help = "the name of one of the clouds" },
+    { 0 },
+};
+
+const Key partition_keys[] = {
+    { "nodesets", KEY_TEXT, KEY_REQUIRED | KEY_LIST, .help = "the names of its node sets" },
+    { "nodes", KEY_HOSTLIST, .help = "nodes of the site's own to add" },
+    { "default", KEY_BOOL, .help = "whether jobs go here by default", .fallback = "false" },
+    SLURM_SETTINGS("the PartitionName line"),
+    { 0 },
+};

@@ -1,0 +1,20 @@
+/* keys.h - the keys that do not depend on a provider. Private to config/. */
+#pragma once
+#include "config/config.h"
+
+extern const Key cluster_keys[];  /* the top level of both files */
+extern const Key resolved_keys[]; /* what config.yaml adds to it */
+extern const Key cloud_keys[];    /* "type" comes first */
+extern const Key nodeset_keys[];
+extern const Key offer_keys[]; /* "cloud" comes first */
+extern const Key partition_keys[];
+
+/* Rules that span keys or need every node's name. Errors start with "LINE:COLUMN: ". */
+gboolean config_check_rules(const Config *config, GError **error);
+
+/* Reads the offers of one node set. `weight` adds up what inheritance copies. */
+gboolean config_read_offers(const Config *config, NodeSet *nodeset, gsize *weight, GError **error);
+
+/* Fails at `doc`, whose text should have been the name of one of the items of `section`. */
+gboolean config_fail_reference(const Doc *doc, const char *noun, const Doc *section,
+                               GError **error);

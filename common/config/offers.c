@@ -1,0 +1,117 @@
+/* offers.c - from the offers as written, with their lists, to the flat order of attempts. */
+#include "config/keys.h"
+#include "config/yaml.h"
+
+enum {
+    MAX_OFFERS = 256
+};
+
+static void offer_free(void *data)
+{
+    Offer *offer = data;
+
+    g_free(offer->label);
+    g_free(offer);
+}
+
+/* A key that is absent counts as one value, NULL. */
+static guint axis_length(const Doc *doc, const char *key)
+{
+    const GPtrArray *values = key ? doc_items(doc, key) : NULL;
+
+    return values ? values->len : 1;
+}
+
+static const char *axis_value(const Doc *doc, const char *key, guint index)
+{
+    const Doc *value = key ? array_at(doc_items(doc, key), index) : NULL;
+
+    return value ? value->text : NULL;
+}
+
+static char *label_of(const Offer *offer)
+{
+    const char *words[] = { offer->machine, offer->spot ? "spot" : NULL, offer->place };
+    GString *label = g_string_new(offer->cloud);
+
+    for (guint i = 0; i < G_N_ELEMENTS(words); i++)
+        if (words[i])
+            g_string_append_printf(label, " %s", words[i]);
+    return g_string_free(label, FALSE);
+}
+
+/* The market varies slowest and the place fastest. */
+static gboolean expand(NodeSet *nodeset, const CloudConfig *cloud, const Doc *doc, GError **error)
+{
+    const char *place_key = cloud->type->place_key;
+    guint64 machines = axis_length(doc, "machine"), places = axis_length(doc, place_key);
+    guint64 count = axis_length(doc, "market") * machines * places;
+
+    if (nodeset->offers->len + count > MAX_OFFERS)
+        return doc_fail(doc, error,
+                        "a node set may have %d offers, with its lists multiplied "
+                        "out; shorten them",
+                        MAX_OFFERS);
+    for (guint64 i = 0; i < count; i++) {
+        Offer *offer = g_new0(Offer, 1);
+
+        offer->cloud = cloud->name;
+        offer->spot = same(axis_value(doc, "market", i / places / machines), "spot");
+        offer->machine = axis_value(doc, "machine", i / places % machines);
+        offer->place = axis_value(doc, place_key, i % places);
+        offer->location = cloud->type->lists_by_place ? offer->place : "";
+        offer->settings = doc;
+        offer->label = label_of(offer);
+        g_ptr_array_add(nodeset->offers, offer);
+    }
+    return TRUE;
+}
+
+static gboolean inherit(Doc *doc, const CloudConfig *cloud, gsize *weight, GError **error)
+{
+    for (const Key *key = cloud->type->offer_keys; key->name; key++) {
+        const Doc *value = doc_get(cloud->settings, key->name);
+
+        if (!value || doc_get(doc, key->name))
+            continue;
+        *weight += doc_weight(value);
+        if (*weight > YAML_MAX_WEIGHT / 2)
+            return doc_fail(value, error,
+                            "copied into every offer, this passes the limit of "
+                            "16 MiB in memory; make it smaller");
+        doc_add(doc, key->name, doc_copy(value));
+    }
+    return TRUE;
+}
+
+static const CloudConfig *cloud_of(const Config *config, Doc *doc, GError **error)
+{
+    if (!doc_get(doc, "cloud") && config->clouds->len == 1)
+        doc_set_text(doc, "cloud", ((const CloudConfig *)config->clouds->pdata[0])->name);
+    if (!schema_check_key(doc, &offer_keys[0], error))
+        return NULL;
+
+    const CloudConfig *cloud = config_cloud(config, doc_text(doc, "cloud"));
+    if (!cloud)
+        config_fail_reference(doc_get(doc, "cloud"), "cloud", doc_get(config->doc, "clouds"),
+                              error);
+    return cloud;
+}
+
+gboolean config_read_offers(const Config *config, NodeSet *nodeset, gsize *weight, GError **error)
+{
+    nodeset->offers = g_ptr_array_new_with_free_func(offer_free);
+    EACH (Doc, doc, doc_items(nodeset->settings, "offers")) {
+        const CloudConfig *cloud = cloud_of(config, doc, error);
+
+        if (!cloud || !inherit(doc, cloud, weight, error))
+            return FALSE;
+
+        const Key *const tables[] = { offer_keys, cloud->type->offer_keys, NULL };
+        if (!schema_check(doc, tables, NULL, error) ||
+            (cloud->type->check_offer && !cloud->type->check_offer(doc, error)) ||
+            !expand(nodeset, cloud, doc, error))
+            return FALSE;
+    }
+    return TRUE;
+}

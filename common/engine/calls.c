@@ -1,0 +1,263 @@
+#include "engine/calls.h"
+
+#include "base/log.h"
+
+enum {
+    FIRST_PAUSE_MS = 250,
+    LONGEST_PAUSE_MS = 20000,
+    MAX_TRIES = 5, /* unless the cloud says that it is throttling, which is sure to pass */
+    MAX_PAGES = 10000,
+};
+
+struct Calls {
+    World *world;
+    const Config *config;
+    GPtrArray *clouds;
+    Pace *pace;
+    gint64 patience_ms;
+};
+
+Calls *calls_new(const Config *config, World *world, const char *state_dir, gint64 patience_ms)
+{
+    Calls *calls = g_new(Calls, 1);
+
+    *calls = (Calls){ world, config, g_ptr_array_new_with_free_func((GDestroyNotify)cloud_close),
+                      pace_new(state_dir), patience_ms };
+    EACH (const CloudConfig, account, config->clouds)
+        g_ptr_array_add(calls->clouds, cloud_open(config, account, world, state_dir));
+    return calls;
+}
+
+void calls_free(Calls *calls)
+{
+    g_ptr_array_unref(calls->clouds);
+    pace_free(calls->pace);
+    g_free(calls);
+}
+
+static Cloud *find_cloud(const Calls *calls, const char *name)
+{
+    EACH (Cloud, cloud, calls->clouds)
+        if (same(cloud->name, name))
+            return cloud;
+    return NULL;
+}
+
+const Provider *calls_provider(const Calls *calls, const char *cloud)
+{
+    const Cloud *found = find_cloud(calls, cloud);
+
+    return found ? found->provider : NULL;
+}
+
+gint64 backoff_ms(World *world, gint64 failures)
+{
+    return world_jitter(world, MIN(FIRST_PAUSE_MS << CLAMP(failures - 1, 0, 10), LONGEST_PAUSE_MS));
+}
+
+/* One call's attempts:  while (attempt_next(&a, error)) if (call(a.cloud, &a.failure)) return TRUE;
+ */
+typedef struct {
+    Calls *calls;
+    const char *name;
+    Cloud *cloud;
+    CallClass class;
+    char *budget;
+    gint64 give_up_ms;
+    int tries;
+    gboolean doubt;
+    GError *failure;
+} Attempt;
+
+static Attempt attempt_begin(Calls *calls, const char *cloud, CallClass class)
+{
+    return (Attempt){ calls,
+                      cloud,
+                      find_cloud(calls, cloud),
+                      class,
+                      g_strdup_printf("%s/%d", cloud, class),
+                      .give_up_ms = world_now_ms(calls->world) + calls->patience_ms };
+}
+
+static void attempt_clear(Attempt *attempt)
+{
+    g_free(attempt->budget);
+    g_clear_error(&attempt->failure);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
+
+static gboolean await_turn(Attempt *attempt)
+{
+    Calls *calls = attempt->calls;
+    Rate rate = attempt->cloud->provider->rates[attempt->class];
+
+    for (gboolean booked = rate.burst <= 0; !booked;) {
+        gint64 now_ms = world_now_ms(calls->world), wait_ms = 0;
+
+        booked = pace_book(calls->pace, attempt->budget, rate, 1, now_ms, &wait_ms);
+        if (!booked && now_ms + wait_ms > attempt->give_up_ms)
+            return fail_cloud(&attempt->failure, FAULT_THROTTLED,
+                              "the rate limit leaves no turn for now");
+        world_sleep(calls->world, wait_ms);
+    }
+    return TRUE;
+}
+
+static gboolean pause_after_failure(Attempt *attempt)
+{
+    World *world = attempt->calls->world;
+    Fault fault = fault_of(attempt->failure);
+    gint64 now_ms = world_now_ms(world);
+    gint64 next_ms = now_ms + backoff_ms(world, attempt->tries);
+
+    next_ms = MAX(next_ms, attempt->cloud->client.not_before_ms);
+    attempt->doubt |= fault == FAULT_UNKNOWN;
+    if (fault == FAULT_THROTTLED)
+        pace_defer(attempt->calls->pace, attempt->budget, next_ms);
+    if (!fault_is_passing(fault) || next_ms > attempt->give_up_ms ||
+        (fault != FAULT_THROTTLED && attempt->tries >= MAX_TRIES))
+        return FALSE;
+    log_debug("%s: trying again in %" G_GINT64_FORMAT " ms: %s", attempt->name, next_ms - now_ms,
+              attempt->failure->message);
+    g_clear_error(&attempt->failure);
+    world_sleep(world, next_ms - now_ms);
+    return TRUE;
+}
+
+static gboolean attempt_next(Attempt *attempt, GError **error)
+{
+    if (!attempt->cloud)
+        return fail_cloud(error, FAULT_INVALID,
+                          "the ledger has machines in a cloud named \"%s\", "
+                          "which is no longer configured",
+                          attempt->name);
+    if ((!attempt->tries || pause_after_failure(attempt)) && await_turn(attempt)) {
+        attempt->tries++;
+        return TRUE;
+    }
+    return fail_cloud(error, fault_of(attempt->failure), "%s", attempt->failure->message);
+}
+
+char *calls_prepare(Calls *calls, const Order *order, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, order->offer->cloud, CALL_READ);
+    char *request = NULL;
+
+    while (!request && attempt_next(&attempt, error))
+        request = attempt.cloud->provider->prepare(attempt.cloud, order, &attempt.failure);
+    return request;
+}
+
+gboolean calls_submit(Calls *calls, const Batch *batch, Progress *progress, gboolean *doubt,
+                      GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, batch->cloud, CALL_CREATE);
+    gboolean done = FALSE;
+
+    while (!done && attempt_next(&attempt, error)) {
+        progress_clear(progress);
+        done = attempt.cloud->provider->submit(attempt.cloud, batch, progress, &attempt.failure);
+    }
+    *doubt |= attempt.doubt;
+    return done;
+}
+
+gboolean calls_poll(Calls *calls, const Batch *batch, Progress *progress, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, batch->cloud, CALL_READ);
+    gboolean done = FALSE;
+
+    while (!done && attempt_next(&attempt, error)) {
+        progress_clear(progress);
+        done = attempt.cloud->provider->poll(attempt.cloud, batch, progress, &attempt.failure);
+    }
+    return done;
+}
+
+/* Moves `instance` to `ours` if it is, whatever filter the cloud did or did not apply. */
+static void keep_if_ours(const Cloud *cloud, const char *location, Instance *instance,
+                         GPtrArray *ours)
+{
+    instance->cloud = cloud->name;
+    instance->location = location;
+    if (same(instance->cluster, cloud->config->id))
+        g_ptr_array_add(ours, instance);
+    else
+        instance_free(instance);
+}
+
+static gboolean list_page(Calls *calls, const char *cloud, const Query *query, GPtrArray *ours,
+                          char **next, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, cloud, CALL_LIST);
+
+    while (attempt_next(&attempt, error)) {
+        g_autoptr(GPtrArray) page = instances_new();
+
+        if (!attempt.cloud->provider->list_page(attempt.cloud, query, page, next, &attempt.failure))
+            continue;
+        g_ptr_array_set_free_func(page, NULL);
+        EACH (Instance, instance, page)
+            keep_if_ours(attempt.cloud, query->location, instance, ours);
+        return TRUE;
+    }
+    return FALSE;
+}
+
+GPtrArray *calls_list(Calls *calls, const char *cloud, const char *location, const char *batch_id,
+                      GError **error)
+{
+    g_autoptr(GPtrArray) ours = instances_new();
+    g_autofree char *cursor = NULL;
+
+    for (int n = 1; n <= MAX_PAGES; n++) {
+        char *next = NULL;
+
+        if (!list_page(calls, cloud, &(Query){ location, batch_id, cursor }, ours, &next, error))
+            return NULL;
+        g_free(cursor);
+        cursor = next;
+        if (!cursor)
+            return g_steal_pointer(&ours);
+    }
+    fail_cloud(error, FAULT_UNKNOWN, "no last page after %d pages", MAX_PAGES);
+    return NULL;
+}
+
+gboolean calls_get(Calls *calls, const Launch *launch, Instance **instance, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, launch->batch->cloud, CALL_READ);
+
+    *instance = NULL;
+    while (attempt_next(&attempt, error)) {
+        *instance = attempt.cloud->provider->get(attempt.cloud, launch, &attempt.failure);
+        if (*instance) {
+            (*instance)->cloud = attempt.cloud->name;
+            (*instance)->location = launch->batch->location;
+        }
+        if (*instance || fault_of(attempt.failure) == FAULT_NOT_FOUND)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean calls_destroy(Calls *calls, const char *cloud, const char *location, const GPtrArray *refs,
+                       GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, cloud, CALL_DESTROY);
+
+    while (attempt_next(&attempt, error))
+        if (attempt.cloud->provider->destroy(attempt.cloud, location, refs, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean calls_shape(Calls *calls, const Offer *offer, Shape *shape, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, offer->cloud, CALL_READ);
+
+    while (attempt_next(&attempt, error))
+        if (attempt.cloud->provider->shape(attempt.cloud, offer, shape, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}

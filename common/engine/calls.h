@@ -1,0 +1,36 @@
+/* calls.h - the providers' functions, with pacing, retries and paging, which exist only here.
+ * Errors are CLOUD_ERROR. Everything but calls_new() and calls_provider() yields. */
+#pragma once
+#include "cloud/cloud.h"
+
+typedef struct Calls Calls;
+
+/* A call that fails for a passing reason is retried for up to `patience_ms`. `state_dir` may be
+ * NULL, and then nothing is shared with other programs. */
+Calls *calls_new(const Config *config, World *world, const char *state_dir, gint64 patience_ms);
+void calls_free(Calls *calls);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Calls, calls_free)
+
+/* NULL if no such cloud is configured. */
+const Provider *calls_provider(const Calls *calls, const char *cloud);
+
+char *calls_prepare(Calls *calls, const Order *order, GError **error);
+
+/* Sets `doubt` if any attempt may have taken effect without our hearing of it. */
+gboolean calls_submit(Calls *calls, const Batch *batch, Progress *progress, gboolean *doubt,
+                      GError **error);
+gboolean calls_poll(Calls *calls, const Batch *batch, Progress *progress, GError **error);
+
+/* Every page or an error, and only machines with our cluster's id. `location` must outlive them. */
+GPtrArray *calls_list(Calls *calls, const char *cloud, const char *location, const char *batch_id,
+                      GError **error);
+
+/* `instance` is NULL if the machine is certainly not there. It borrows from `launch`. */
+gboolean calls_get(Calls *calls, const Launch *launch, Instance **instance, GError **error);
+
+gboolean calls_destroy(Calls *calls, const char *cloud, const char *location, const GPtrArray *refs,
+                       GError **error);
+gboolean calls_shape(Calls *calls, const Offer *offer, Shape *shape, GError **error);
+
+/* A pause that doubles with each failure, up to a ceiling, with jitter. */
+gint64 backoff_ms(World *world, gint64 failures);

@@ -1,0 +1,149 @@
+/* committing.c - the plan goes into the ledger before anything is sent, so that whoever comes
+ * after a crash knows what may exist. */
+#include "engine/engine.h"
+
+typedef struct {
+    Engine *engine;
+    const Records *records;
+    GPtrArray *batches;    /* the result */
+    GPtrArray *groups;     /* arrays of ACT_LAUNCH that one request can serve */
+    GHashTable *by_key;    /* the group that still has room */
+    GHashTable *takeovers; /* Batch -> whether we got it */
+} Commit;
+
+static const Offer *offer_of(const Config *config, const Action *action)
+{
+    return config_nodeset_of(config, action->node)->offers->pdata[action->offer_index];
+}
+
+static void add_to_group(Commit *commit, const Action *action)
+{
+    const Offer *offer = offer_of(commit->engine->config, action);
+    char *key = g_strdup_printf("%p %" G_GINT64_FORMAT " %" G_GINT64_FORMAT, (const void *)offer,
+                                action->attempt, action->deadline_ms);
+    GPtrArray *group = g_hash_table_lookup(commit->by_key, key);
+
+    if (!group || group->len == calls_provider(commit->engine->calls, offer->cloud)->max_create)
+        g_ptr_array_add(commit->groups, group = g_ptr_array_new());
+    g_hash_table_insert(commit->by_key, key, group);
+    array_add(group, action);
+}
+
+static gboolean commit_launch(Commit *commit, const Action *action)
+{
+    Ledger *ledger = commit->engine->ledger;
+
+    if ((action->launch && !ledger_retire(ledger, action->launch, action->reason)) ||
+        ledger_is_taken(ledger, action->node, commit->records))
+        return FALSE;
+    add_to_group(commit, action);
+    return TRUE;
+}
+
+static void commit_group(Commit *commit, const GPtrArray *group)
+{
+    Engine *engine = commit->engine;
+    const Action *first = group->pdata[0];
+    const Offer *offer = offer_of(engine->config, first);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    Batch *batch = g_new(Batch, 1);
+
+    EACH (const Action, action, group)
+        array_add(nodes, action->node);
+    *batch = (Batch){
+        .id = world_random_id(engine->world, BATCH_ID_LENGTH),
+        .cloud = g_strdup(offer->cloud),
+        .location = g_strdup(offer->location),
+        .nodeset = g_strdup(config_nodeset_of(engine->config, first->node)->name),
+        .offer = g_strdup(offer->label),
+        .offer_index = first->offer_index,
+        .attempt = first->attempt,
+        .nodes = hostlist_compress(nodes),
+        .token = world_random_uuid(engine->world),
+        .deadline_ms = first->deadline_ms,
+    };
+    g_ptr_array_add(commit->batches, batch);
+    ledger_add_batch(engine->ledger, batch);
+    EACH (const char, node, nodes)
+        ledger_claim(engine->ledger, batch, node,
+                     engine->options->jobs ? g_hash_table_lookup(engine->options->jobs, node)
+                                           : NULL);
+}
+
+static gboolean commit_finish(Commit *commit, const Batch *batch)
+{
+    void *taken = NULL;
+
+    if (g_hash_table_lookup_extended(commit->takeovers, batch, NULL, &taken))
+        return taken != NULL;
+    if (ledger_take_over(commit->engine->ledger, batch)) {
+        Batch *ours = g_new(Batch, 1);
+
+        *ours = (Batch){ .serial = batch->serial, .nodes = g_strdup(batch->nodes) };
+        g_ptr_array_add(commit->batches, taken = ours);
+    }
+    g_hash_table_insert(commit->takeovers, (void *)batch, taken);
+    return taken != NULL;
+}
+
+/* FALSE if the action no longer applies. */
+static gboolean commit_action(Commit *commit, const Action *action)
+{
+    Ledger *ledger = commit->engine->ledger;
+
+    switch (action->kind) {
+    case ACT_RECORD:
+        return ledger_record_stray(ledger, action->instance);
+    case ACT_ADOPT:
+        return (!action->launch || ledger_retire(ledger, action->launch, action->reason)) &&
+               ledger_adopt(ledger, action->instance, action->serving, action->deadline_ms);
+    case ACT_NOTE:
+        ledger_note_machine(ledger, action->launch, action->instance);
+        return TRUE;
+    case ACT_SERVE:
+        ledger_note_served(ledger, action->launch);
+        return TRUE;
+    case ACT_FORGET:
+        ledger_forget(ledger, action->launch);
+        return TRUE;
+    case ACT_LAUNCH:
+        return commit_launch(commit, action);
+    case ACT_FINISH:
+        return commit_finish(commit, action->launch->batch);
+    case ACT_RETIRE:
+        return ledger_retire(ledger, action->launch, action->reason);
+    case ACT_DESTROY:
+        if (action->instance && !action->launch->ref)
+            ledger_note_machine(ledger, action->launch, action->instance);
+        return TRUE;
+    default:
+        return TRUE;
+    }
+}
+
+static gboolean needs_ledger(const GPtrArray *actions)
+{
+    EACH (const Action, action, actions)
+        if (action->kind >= ACT_RECORD && action->kind <= ACT_DESTROY)
+            return TRUE;
+    return FALSE;
+}
+
+GPtrArray *stage_commit(Engine *engine, const Records *records, GPtrArray *actions, GError **error)
+{
+    g_autoptr(GPtrArray) batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) takeovers = g_hash_table_new(NULL, NULL);
+    Commit commit = { engine, records, batches, groups, by_key, takeovers };
+
+    if (!needs_ledger(actions))
+        return g_steal_pointer(&batches);
+    ledger_begin(engine->ledger);
+    EACH (Action, action, actions)
+        if (!commit_action(&commit, action))
+            action_drop(action);
+    EACH (const GPtrArray, group, groups)
+        commit_group(&commit, group);
+    return ledger_commit(engine->ledger, error) ? g_steal_pointer(&batches) : NULL;
+}

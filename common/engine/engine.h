@@ -1,0 +1,49 @@
+/* engine.h - the state of a pass, and its stages. Private to engine/. All but engine_fail() and
+ * stage_commit() yield. */
+#pragma once
+#include "engine/calls.h"
+#include "engine/pass.h"
+#include "plan/plan.h"
+#include "slurm/slurm.h"
+#include "store/ledger.h"
+
+enum {
+    ENGINE_WIDTH = 32 /* calls under way at once */
+};
+
+typedef struct {
+    const Config *config;
+    const PassOptions *options;
+    World *world;
+    Ledger *ledger;
+    Slurm *slurm;
+    Calls *calls;
+    gboolean patient; /* it may wait on operations */
+
+    TaskGroup *work;    /* launches and deletes under way */
+    GPtrArray *settled; /* names of nodes whose launches have an outcome for the planner to see */
+    GArray *destroyed;  /* serials of launches whose deletes were accepted, not yet saved */
+    ExitStatus status;
+} Engine;
+
+/* Logs a failure, after which the pass goes on with whatever else it can do. */
+void engine_fail(Engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A failed listing is logged and left out, so that other places are still looked after. */
+Survey *stage_survey(Engine *engine, const Records *records);
+
+/* Writes the plan to the ledger in one transaction, and drops each action that another program
+ * has overtaken. Gives the batches that are now ours to see through. */
+GPtrArray *stage_commit(Engine *engine, const Records *records, GPtrArray *actions, GError **error);
+
+/* Changes Slurm. A give-back that it could not carry out is dropped, so its machine stays. */
+void stage_update_slurm(Engine *engine, GPtrArray *actions);
+
+/* Each adds jobs to engine->work, which need nothing of their arguments afterwards. */
+void stage_launch(Engine *engine, const GPtrArray *batches);
+void stage_destroy(Engine *engine, const GPtrArray *actions);
+
+void stage_save_destroyed(Engine *engine);
+
+/* A dropped action keeps its place, and is neither carried out nor logged. */
+void action_drop(Action *action);

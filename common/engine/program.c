@@ -1,0 +1,121 @@
+#include "engine/program.h"
+
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "cloud/cloud.h"
+#include "engine/pass.h"
+#include "slurm/resume_file.h"
+
+gboolean program_start(Program *program, const Usage *usage, const GOptionEntry *entries, int *argc,
+                       char ***argv, GError **error)
+{
+    const GOptionEntry common[] = {
+        OPTION_TEXT("config", &program->config_option, "FILE", "Use this config.yaml"),
+        OPTION_FLAG("verbose", &program->verbose, "Log each request and command too"),
+    };
+    g_autoptr(GArray) all = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+
+    process_repair();
+    program->log = log_open(usage->name, !isatty(STDERR_FILENO));
+    for (; entries->long_name; entries++)
+        g_array_append_vals(all, entries, 1);
+    g_array_append_vals(all, common, G_N_ELEMENTS(common));
+    if (!options_parse(usage, (const GOptionEntry *)all->data, argc, argv, error))
+        return FALSE;
+    log_set_verbose(program->log, program->verbose);
+
+    g_autofree char *path = config_locate(program->config_option);
+    program->config = config_load(path, CONFIG_RESOLVED, cloud_types, error);
+    if (!program->config)
+        return FALSE;
+    return process_become_owner(program->config->state_dir, error) ||
+           fail_in(error, "run \"slurmburst generate\" to make the state directory: ");
+}
+
+void program_clear(Program *program)
+{
+    g_clear_pointer(&program->config, config_free);
+    g_clear_pointer(&program->log, log_close);
+    g_free(program->config_option);
+}
+
+ExitStatus program_fail(const GError *error)
+{
+    log_error("%s", error->message);
+    return error_exit_status(error);
+}
+
+/* The file vanishes when the process that Slurm started exits, so it is read before detaching. */
+static GHashTable *read_jobs(GError **error)
+{
+    const char *path = g_getenv("SLURM_RESUME_FILE");
+    gsize length = 0;
+    g_autofree char *text = path ? file_read(path, RESUME_FILE_MAX_BYTES, &length, error) : NULL;
+
+    return text ? resume_file_parse(text, length, error) : NULL;
+}
+
+static void log_call(const char *hostlist, const GPtrArray *nodes, GHashTable *jobs)
+{
+    g_autoptr(GHashTable) known = index_new();
+    g_autoptr(GString) ids = g_string_new(NULL);
+
+    EACH (const char, node, jobs ? nodes : NULL) {
+        char *wanted_by = g_hash_table_lookup(jobs, node);
+
+        if (wanted_by && g_hash_table_add(known, wanted_by))
+            g_string_append_printf(ids, "%s%s", ids->len ? "," : ", for job ", wanted_by);
+    }
+    log_info("%.4000s: called%s", hostlist, ids->str);
+}
+
+static GPtrArray *read_nodes(const char *hostlist, GError **error)
+{
+    g_autoptr(GPtrArray) names = hostlist_expand(hostlist, error);
+    g_autoptr(GPtrArray) nodes = strings_new();
+
+    if (!names)
+        return NULL;
+    hostlist_sort(names);
+    EACH (const char, name, names)
+        if (!same(name, array_at(nodes, nodes->len - 1)))
+            g_ptr_array_add(nodes, g_strdup(name));
+    if (!nodes->len) {
+        fail_input(error, "the node list is empty; name at least one node");
+        return NULL;
+    }
+    return g_steal_pointer(&nodes);
+}
+
+ExitStatus program_power(const Usage *usage, int argc, char **argv)
+{
+    gboolean foreground = FALSE;
+    const GOptionEntry entries[] = {
+        OPTION_FLAG("foreground", &foreground, "Do not detach; exit when the work is done"),
+        { 0 },
+    };
+    g_auto(Program) program = { 0 };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) jobs_error = NULL;
+
+    if (!program_start(&program, usage, entries, &argc, &argv, &error))
+        return program_fail(error);
+
+    g_autoptr(GHashTable) jobs = read_jobs(&jobs_error);
+    g_autoptr(GPtrArray) nodes = read_nodes(argv[1], &error);
+    gboolean detached = nodes && !foreground && !isatty(STDERR_FILENO) && process_detach(&error);
+
+    log_to_file(program.log, program.config->log_path);
+    if (error)
+        return program_fail(error);
+    if (detached)
+        log_capture_stderr(program.log);
+    log_call(argv[1], nodes, jobs);
+    if (jobs_error)
+        log_warning("going on without Slurm's resume file: %s", jobs_error->message);
+
+    g_autoptr(World) world = world_new_real();
+    return pass_run(program.config, world, &(PassOptions){ .nodes = nodes, .jobs = jobs });
+}

@@ -1,0 +1,105 @@
+/* surveying.c - listing every place where a machine of ours could be, then asking directly after
+ * those that the ledger has and the listings lack. */
+#include "engine/engine.h"
+
+typedef struct {
+    const char *cloud, *location;
+    GPtrArray *instances; /* NULL if the listing failed */
+} Place;
+
+typedef struct {
+    Engine *engine;
+    Survey *survey;
+    GError *failure; /* the first; later look-ups would most likely fail alike, and slowly */
+} Lookups;
+
+static void add_place(GPtrArray *places, GHashTable *known, const char *cloud, const char *location)
+{
+    if (!g_hash_table_add(known, g_strconcat(cloud, "/", location, NULL)))
+        return;
+
+    Place *place = g_new(Place, 1);
+    *place = (Place){ cloud, location, NULL };
+    g_ptr_array_add(places, place);
+}
+
+static GPtrArray *places_of(const Config *config, const Records *records)
+{
+    GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    EACH (const NodeSet, nodeset, config->nodesets)
+        EACH (const Offer, offer, nodeset->offers)
+            add_place(places, known, offer->cloud, offer->location);
+    EACH (const Batch, batch, records->batches)
+        add_place(places, known, batch->cloud, batch->location);
+    return places;
+}
+
+static void list_place(void *item, void *context)
+{
+    Place *place = item;
+    Engine *engine = context;
+    g_autoptr(GError) error = NULL;
+
+    place->instances = calls_list(engine->calls, place->cloud, place->location, NULL, &error);
+    if (place->instances)
+        return;
+
+    g_autofree char *where = g_strchomp(g_strconcat(place->cloud, " ", place->location, NULL));
+    g_autofree char *why = fault_describe(error, where);
+    engine_fail(engine, "cannot list machines, so nothing there was changed: %s", why);
+}
+
+static void look_up(void *item, void *context)
+{
+    const Launch *launch = item;
+    Lookups *lookups = context;
+    g_autoptr(GError) error = NULL;
+    Instance *instance = NULL;
+
+    if (lookups->failure)
+        return;
+    if (!calls_get(lookups->engine->calls, launch, &instance, &error)) {
+        if (lookups->failure)
+            return;
+
+        g_autofree char *why = fault_describe(error, launch->batch->cloud);
+        engine_fail(lookups->engine, "cannot look up %s, so it is left as it is: %s", launch->ref,
+                    why);
+        lookups->failure = g_steal_pointer(&error);
+    } else if (instance) {
+        /* It may have lost its tags, and with them its node's name. */
+        set_string(&instance->node, launch->node);
+        survey_add(lookups->survey, instance);
+    } else {
+        survey_mark_gone(lookups->survey, launch);
+    }
+}
+
+Survey *stage_survey(Engine *engine, const Records *records)
+{
+    Scheduler *scheduler = engine->world->scheduler;
+    Lookups lookups = { engine, survey_new(), NULL };
+    g_autoptr(GPtrArray) places = places_of(engine->config, records);
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+
+    task_each(scheduler, ENGINE_WIDTH, places, list_place, engine);
+    EACH (Place, place, places) {
+        if (!place->instances)
+            continue;
+        survey_mark_listed(lookups.survey, place->cloud, place->location);
+        EACH (Instance, instance, place->instances)
+            survey_add(lookups.survey, instance);
+        g_ptr_array_set_free_func(place->instances, NULL);
+        g_ptr_array_unref(place->instances);
+    }
+
+    gint64 now_ms = world_now_ms(engine->world);
+    EACH (const Launch, launch, records->launches)
+        if (plan_wants_lookup(engine->config, lookups.survey, launch, now_ms))
+            array_add(missing, launch);
+    task_each(scheduler, ENGINE_WIDTH, missing, look_up, &lookups);
+    g_clear_error(&lookups.failure);
+    return lookups.survey;
+}

@@ -1,0 +1,166 @@
+/* updating.c - carrying the plan into Slurm. Slurm is told first and the ledger after, so that a
+ * crash between the two makes the next pass repeat the update, and never skip it. */
+#include "base/log.h"
+#include "engine/engine.h"
+
+static GPtrArray *of_kind(const GPtrArray *actions, ActionKind kind)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+
+    EACH (const Action, action, actions)
+        if (action->kind == kind)
+            array_add(chosen, action);
+    return chosen;
+}
+
+static GPtrArray *nodes_of(const GPtrArray *actions)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+
+    EACH (const Action, action, actions)
+        if (action->kind != ACT_NONE)
+            array_add(nodes, action->node);
+    return nodes;
+}
+
+/* Drops the actions of the nodes that did not change. */
+static void apply(Engine *engine, Change change, const GPtrArray *actions)
+{
+    g_autoptr(GHashTable) missed = index_new();
+    g_autoptr(GPtrArray) nodes = nodes_of(actions);
+    g_autoptr(GPtrArray) addresses = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+
+    EACH (const Action, action, actions)
+        if (action->kind == ACT_ANNOUNCE)
+            array_add(addresses, action_address(action));
+    change.nodes = nodes;
+    change.addresses = addresses;
+    if (slurm_change(engine->slurm, &change, missed, &error))
+        return;
+    engine_fail(engine, "%s", error->message);
+    EACH (Action, action, actions)
+        if (g_hash_table_contains(missed, action->node))
+            action_drop(action);
+}
+
+/* scontrol has no compare-and-swap. A launch that is still live just before the update shows
+ * that its node has not begun a new power cycle since Slurm was read. */
+static void drop_stale(Engine *engine, const GPtrArray *actions)
+{
+    g_autoptr(GPtrArray) nodes = nodes_of(actions);
+    g_autoptr(GHashTable) live = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GError) error = NULL;
+
+    if (!nodes->len)
+        return;
+
+    g_autoptr(Records) records = ledger_read(engine->ledger, nodes, &error);
+    if (!records)
+        engine_fail(engine, "%s", error->message);
+    EACH (Launch, launch, records ? records->launches : NULL)
+        if (launch_is_live(launch))
+            g_hash_table_add(live, &launch->serial);
+    EACH (Action, action, actions)
+        if (action->launch && !g_hash_table_contains(live, &action->launch->serial))
+            action_drop(action);
+}
+
+static void save_outcome(Engine *engine, const GPtrArray *actions)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!actions->len)
+        return;
+    ledger_begin(engine->ledger);
+    EACH (const Action, action, actions) {
+        if (action->kind == ACT_ANNOUNCE)
+            ledger_note_announced(engine->ledger, action->launch, action_address(action));
+        else if (action->kind == ACT_GIVE_BACK)
+            ledger_retire(engine->ledger, action->launch, action->reason);
+    }
+    if (!ledger_commit(engine->ledger, &error))
+        engine_fail(engine, "%s", error->message);
+}
+
+static void announce(Engine *engine, const GPtrArray *actions)
+{
+    drop_stale(engine, actions);
+    apply(engine, (Change){ .kind = CHANGE_ADDRESS }, actions);
+    save_outcome(engine, actions);
+}
+
+static char *slurm_reason(const Action *action)
+{
+    return action->kept_reason ? g_strdup(action->kept_reason)
+                               : g_strconcat(REASON_PREFIX, action->reason, NULL);
+}
+
+/* Arrays of the actions that one command can carry out. */
+static GPtrArray *group_alike(const GPtrArray *actions)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    EACH (const Action, action, actions) {
+        g_autofree char *reason = slurm_reason(action);
+        char *key = g_strdup_printf("%d %s", !action->launch->address, reason);
+        GPtrArray *group = g_hash_table_lookup(by_key, key);
+
+        if (!group)
+            g_ptr_array_add(groups, group = g_ptr_array_new());
+        g_hash_table_insert(by_key, key, group);
+        array_add(group, action);
+    }
+    return groups;
+}
+
+/* "down" requeues the jobs at once and keeps Slurm off the node; only a power-down ends the
+ * power-up, and runs suspend. */
+static void set_down(Engine *engine, const GPtrArray *group)
+{
+    const Action *first = group->pdata[0];
+    g_autofree char *reason = slurm_reason(first);
+    gboolean unaddressed = !first->launch->address;
+
+    drop_stale(engine, group);
+    apply(engine, (Change){ CHANGE_DOWN, .reason = reason, .unaddressed = unaddressed }, group);
+    apply(engine, (Change){ CHANGE_POWER_OFF, .reason = reason }, group);
+}
+
+static void give_back(Engine *engine, const GPtrArray *actions)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) nodes = nodes_of(actions);
+    g_autoptr(GPtrArray) jobs = slurm_read_jobs(engine->slurm, nodes, &error);
+    g_autoptr(GPtrArray) groups = group_alike(actions);
+
+    EACH (const GPtrArray, group, groups)
+        set_down(engine, group);
+    save_outcome(engine, actions);
+    if (!jobs || !slurm_hurry_jobs(engine->slurm, jobs, &error))
+        log_warning("requeued jobs may wait out Slurm's usual delay: %s", error->message);
+}
+
+void stage_update_slurm(Engine *engine, GPtrArray *actions)
+{
+    static const struct {
+        ActionKind action;
+        ChangeKind change;
+    } plain[] = {
+        { ACT_POWER_DOWN, CHANGE_POWER_DOWN },
+        { ACT_RETURN, CHANGE_IDLE },
+        { ACT_POWER_UP, CHANGE_POWER_UP },
+    };
+    g_autoptr(GPtrArray) announcements = of_kind(actions, ACT_ANNOUNCE);
+    g_autoptr(GPtrArray) failures = of_kind(actions, ACT_GIVE_BACK);
+
+    /* These rest on nothing but the node's state, so they go first, while that is fresh. */
+    for (guint i = 0; i < G_N_ELEMENTS(plain); i++) {
+        g_autoptr(GPtrArray) chosen = of_kind(actions, plain[i].action);
+
+        apply(engine, (Change){ .kind = plain[i].change }, chosen);
+    }
+    announce(engine, announcements);
+    give_back(engine, failures);
+}

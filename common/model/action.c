@@ -1,0 +1,42 @@
+#include "model/action.h"
+
+static void action_free(void *data)
+{
+    Action *action = data;
+
+    g_free(action->reason);
+    g_free(action);
+}
+
+GPtrArray *actions_new(void)
+{
+    return g_ptr_array_new_with_free_func(action_free);
+}
+
+const char *action_name(ActionKind kind)
+{
+    static const char *const names[] = {
+        [ACT_NONE] = "leave",          [ACT_ALERT] = "alert",       [ACT_RECORD] = "record",
+        [ACT_ADOPT] = "adopt",         [ACT_NOTE] = "note",         [ACT_SERVE] = "serve",
+        [ACT_FORGET] = "forget",       [ACT_LAUNCH] = "launch",     [ACT_FINISH] = "finish",
+        [ACT_RETIRE] = "retire",       [ACT_DESTROY] = "destroy",   [ACT_ANNOUNCE] = "announce",
+        [ACT_GIVE_BACK] = "give-back", [ACT_POWER_UP] = "power-up", [ACT_POWER_DOWN] = "power-down",
+        [ACT_RETURN] = "return",
+    };
+
+    return names[kind];
+}
+
+const char *action_ref(const Action *action)
+{
+    if (action->instance)
+        return action->instance->ref;
+    return action->launch ? action->launch->ref : NULL;
+}
+
+const char *action_address(const Action *action)
+{
+    if (action->instance && action->instance->address)
+        return action->instance->address;
+    return action->launch ? action->launch->address : NULL;
+}

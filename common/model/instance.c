@@ -1,0 +1,50 @@
+#include "model/instance.h"
+
+void instance_free(Instance *instance)
+{
+    if (!instance)
+        return;
+    g_free(instance->ref);
+    g_free(instance->node);
+    g_free(instance->cluster);
+    g_free(instance->owner);
+    g_free(instance->batch);
+    g_free(instance->address);
+    g_free(instance);
+}
+
+GPtrArray *instances_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)instance_free);
+}
+
+gboolean instance_is_dead(const Instance *instance)
+{
+    return instance->state >= INSTANCE_STOPPING;
+}
+
+const char *instance_state_name(InstanceState state)
+{
+    static const char *const names[] = {
+        [INSTANCE_UNKNOWN] = "in an unknown state",
+        [INSTANCE_STARTING] = "starting",
+        [INSTANCE_RUNNING] = "running",
+        [INSTANCE_STOPPING] = "stopping or being deleted",
+        [INSTANCE_STOPPED] = "stopped",
+        [INSTANCE_GONE] = "gone",
+    };
+
+    return names[state];
+}
+
+char *instance_name(const char *node, const char *batch)
+{
+    return g_strconcat(node, "-", batch, NULL);
+}
+
+char *instance_node(const char *name, const char *batch)
+{
+    const char *dash = strrchr(name, '-');
+
+    return dash && same(dash + 1, batch) ? g_strndup(name, dash - name) : g_strdup(name);
+}

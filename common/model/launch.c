@@ -1,0 +1,52 @@
+#include "model/launch.h"
+
+void batch_free(Batch *batch)
+{
+    g_free(batch->id);
+    g_free(batch->cloud);
+    g_free(batch->location);
+    g_free(batch->nodeset);
+    g_free(batch->offer);
+    g_free(batch->nodes);
+    g_free(batch->token);
+    g_free(batch->request);
+    g_free(batch->operation);
+    g_free(batch);
+}
+
+static void launch_free(void *data)
+{
+    Launch *launch = data;
+
+    g_free(launch->node);
+    g_free(launch->ref);
+    g_free(launch->address);
+    g_free(launch->cause);
+    g_free(launch);
+}
+
+Records *records_new(void)
+{
+    Records *records = g_new0(Records, 1);
+
+    records->launches = g_ptr_array_new_with_free_func(launch_free);
+    records->batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+    return records;
+}
+
+void records_free(Records *records)
+{
+    g_ptr_array_unref(records->launches);
+    g_ptr_array_unref(records->batches);
+    g_free(records);
+}
+
+gboolean launch_is_live(const Launch *launch)
+{
+    return launch->state >= LAUNCH_CLAIMED && launch->state <= LAUNCH_SERVED;
+}
+
+gint64 batch_last_call_ms(const Batch *batch, gint64 resume_timeout_ms)
+{
+    return batch->deadline_ms - resume_timeout_ms / 4;
+}

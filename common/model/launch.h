@@ -1,0 +1,70 @@
+/* launch.h - the ledger's records. A batch is one create request. A launch is one attempt to back
+ * one node, known by the node's name and its batch's random id, and so never reused. */
+#pragma once
+#include "model/fault.h"
+
+typedef struct {
+    gint64 serial;
+    char *id; /* random; in the name or the tags of each machine */
+    char *cloud, *location;
+    char *nodeset, *offer; /* the offer's label */
+    gint64 offer_index;
+    gint64 attempt;  /* earlier batches of this power-up that tried the same offer */
+    char *nodes;     /* a hostlist, in the order of the request */
+    char *token;     /* a UUID that makes sending again harmless */
+    char *request;   /* frozen before it is first sent; NULL means never sent */
+    char *operation; /* the cloud's handle, once it has accepted the request */
+    gint64 runner;   /* the lock that the program in charge holds while it lives */
+    gint64 created_ms;
+    gint64 deadline_ms; /* when Slurm stops waiting for these nodes */
+    gint64 answered_ms; /* when the cloud was done with it, or 0 */
+    gint64 settled_ms;  /* when each launch had its machine or its fault, or 0 */
+    gboolean doubtful;  /* settled with no answer, so machines may yet appear */
+    gboolean attended;  /* not stored: its runner was alive when the ledger was read */
+} Batch;
+
+/* The ledger stores these numbers. They only grow. */
+typedef enum {
+    LAUNCH_STRAY = 0,   /* a machine with our tags that this ledger did not launch */
+    LAUNCH_CLAIMED = 1, /* committed, and perhaps sent */
+    LAUNCH_BOOTED = 2,  /* its machine has been seen */
+    LAUNCH_SERVED = 3,  /* Slurm has had the node up */
+    LAUNCH_RETIRED = 4, /* to be destroyed */
+    LAUNCH_GONE = 5,
+} LaunchState;
+
+typedef struct {
+    gint64 serial;
+    char *node;
+    Batch *batch;
+    LaunchState state;
+    char *ref; /* the cloud's name for its machine, once seen */
+    char *address;
+    gboolean announced; /* Slurm has been told the address */
+    Fault fault;        /* why it got no usable machine */
+    char *cause;
+    gint64 seen_ms; /* when its machine was first seen */
+    gint64 retired_ms;
+    gint64 destroyed_ms; /* when the cloud last accepted its delete */
+} Launch;
+
+/* One reading of the ledger. */
+typedef struct {
+    GPtrArray *launches; /* none that is gone; oldest first */
+    GPtrArray *batches;
+    gint64 last_serial;   /* of any launch at all */
+    guint recent_orphans; /* retired within the last hour */
+} Records;
+
+Records *records_new(void);
+void records_free(Records *records);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Records, records_free)
+
+void batch_free(Batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+
+/* A node has at most one live launch. */
+gboolean launch_is_live(const Launch *launch);
+
+/* After this, too little of ResumeTimeout is left for a new machine to boot. */
+gint64 batch_last_call_ms(const Batch *batch, gint64 resume_timeout_ms);

@@ -1,0 +1,19 @@
+/* offer.h - one way to back a node: a machine type in one place and one market. */
+#pragma once
+#include "base/base.h"
+
+typedef struct {
+    gint64 cpus, memory_mib, gpus;
+    const char *gpu_type; /* or NULL */
+} Shape;
+
+/* Its strings belong to the Config. */
+typedef struct {
+    const char *cloud;
+    const char *machine;  /* or NULL, when a template or the provider decides */
+    const char *place;    /* the zone or subnet, or NULL */
+    const char *location; /* what one listing covers: a zone, or "" for the whole cloud */
+    gboolean spot;
+    char *label;                /* "google c2-standard-60 spot europe-west4-a" */
+    const struct Doc *settings; /* the offer's keys, with its cloud's defaults filled in */
+} Offer;

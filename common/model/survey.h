@@ -1,0 +1,34 @@
+/* survey.h - what the clouds said during one slurmsync pass. */
+#pragma once
+#include "model/instance.h"
+#include "model/launch.h"
+
+typedef enum {
+    SEEN_UNKNOWN,  /* nobody looked, or the listing failed */
+    SEEN_UNLISTED, /* weaker than gone: listings lag and omit */
+    SEEN_YES,
+    SEEN_GONE, /* unlisted, and a direct look-up agrees */
+} Sighting;
+
+typedef struct Survey Survey;
+
+Survey *survey_new(void);
+void survey_free(Survey *survey);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
+
+/* Call only once every page has been read. */
+void survey_mark_listed(Survey *survey, const char *cloud, const char *location);
+gboolean survey_is_listed(const Survey *survey, const char *cloud, const char *location);
+
+/* Takes the instance. */
+void survey_add(Survey *survey, Instance *instance);
+void survey_mark_gone(Survey *survey, const Launch *launch);
+
+/* Every instance, in the order added, and those that claim one node. The latter may be NULL. */
+const GPtrArray *survey_instances(const Survey *survey);
+const GPtrArray *survey_instances_of(const Survey *survey, const char *node);
+
+/* `survey` may be NULL. `instance` is set for SEEN_YES, and else cleared. */
+Sighting survey_sighting(const Survey *survey, const Launch *launch, const Instance **instance);
+
+gboolean launch_made(const Launch *launch, const Instance *instance);

@@ -1,0 +1,103 @@
+/* remains.c - the rules for machines that back no node: retired, stray, or someone else's. */
+#include "base/units.h"
+#include "plan/case.h"
+
+#define SLOW_DELETE_MS (15 * MINUTE_MS)
+
+static gboolean is_ours(const Case *c, const Instance *instance)
+{
+    return same(instance->owner, c->view->config->owner);
+}
+
+const Instance *plan_find_heir(const Case *c)
+{
+    EACH (const Instance, instance, survey_instances_of(c->view->survey, c->name)) {
+        const Launch *launch = case_launch_of(c, instance);
+
+        if (is_ours(c, instance) && !instance_is_dead(instance) &&
+            (!launch || launch->state == LAUNCH_STRAY))
+            return instance;
+    }
+    return NULL;
+}
+
+static void plan_still_there(const Case *c, const Launch *launch)
+{
+    gint64 age_ms = c->view->now_ms - launch->retired_ms;
+    g_autofree char *age = duration_format(age_ms - age_ms % MINUTE_MS);
+
+    if (c->view->now_ms - launch->destroyed_ms >= c->view->config->listing_lag_ms)
+        case_act(c, ACT_DESTROY, launch, "its old machine is still there");
+    if (age_ms >= SLOW_DELETE_MS)
+        case_act(c, ACT_ALERT, launch,
+                 "its old machine has outlived its delete by %s; look for "
+                 "deletion protection or a missing permission in %s",
+                 age, launch->batch->cloud);
+}
+
+static void plan_retired(const Case *c, const Launch *launch)
+{
+    const Batch *batch = launch->batch;
+    const Instance *instance;
+    Sighting sighting = survey_sighting(c->view->survey, launch, &instance);
+
+    if (c->view->survey && sighting == SEEN_UNKNOWN)
+        return;
+    if (!batch->settled_ms) {
+        /* A delete sent now could overtake the create. */
+        if (!batch->attended)
+            case_act(c, ACT_FINISH, launch, "no program is seeing its launch through");
+    } else if (sighting == SEEN_GONE) {
+        case_act(c, ACT_FORGET, launch, "its old machine is gone");
+    } else if (sighting == SEEN_YES) {
+        plan_still_there(c, launch);
+    } else if (launch->ref) {
+        if (!launch->destroyed_ms)
+            case_act(c, ACT_DESTROY, launch, "its old machine has not been deleted");
+    } else if (!batch->doubtful ||
+               (sighting == SEEN_UNLISTED &&
+                c->view->now_ms > batch->deadline_ms + c->view->config->listing_lag_ms)) {
+        case_act(c, ACT_FORGET, launch, "its old launch made no machine");
+    }
+}
+
+/* The stray was recorded by an earlier pass, so this is at least the second to see it. */
+static void plan_stray(const Case *c, const Launch *launch)
+{
+    const Instance *instance;
+    Sighting sighting = survey_sighting(c->view->survey, launch, &instance);
+
+    if (sighting == SEEN_GONE)
+        case_act(c, ACT_FORGET, launch, "its stray machine is gone");
+    else if (sighting == SEEN_YES && c->unwanted && is_ours(c, instance) &&
+             c->view->now_ms - launch->seen_ms >= c->view->config->orphan_grace_ms)
+        case_act(c, ACT_RETIRE, launch, "an orphan: its machine has our tags, but the node is %s",
+                 c->node ? "powered down" : "in neither the configuration nor Slurm");
+}
+
+static void plan_unrecorded(const Case *c, const Instance *instance)
+{
+    if (is_ours(c, instance))
+        case_act(c, ACT_RECORD, NULL, "%s has a machine with our tags that the ledger lacks",
+                 instance->cloud)
+            ->instance = instance;
+    else
+        case_act(c, ACT_ALERT, NULL,
+                 "a machine in %s has our cluster id but the owner \"%s\", so "
+                 "it is left alone; give each controller its own id, or delete the machine",
+                 instance->cloud, instance->owner ? instance->owner : "")
+            ->instance = instance;
+}
+
+void plan_remains(const Case *c)
+{
+    EACH (const Launch, launch, c->launches) {
+        if (launch->state == LAUNCH_RETIRED)
+            plan_retired(c, launch);
+        else if (launch->state == LAUNCH_STRAY)
+            plan_stray(c, launch);
+    }
+    EACH (const Instance, instance, survey_instances_of(c->view->survey, c->name))
+        if (instance->state != INSTANCE_GONE && !case_launch_of(c, instance))
+            plan_unrecorded(c, instance);
+}

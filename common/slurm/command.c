@@ -1,0 +1,118 @@
+#include "slurm/command.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+
+Slurm *slurm_new(World *world, const char *bin_dir, const char *conf)
+{
+    Slurm *slurm = g_new0(Slurm, 1);
+
+    slurm->world = world;
+    slurm->bin_dir = g_strdup(bin_dir);
+    slurm->timeout_ms = MINUTE_MS;
+    /* Nothing else is passed on: SINFO_PARTITION and its kin would hide nodes. */
+    slurm->env[0] = g_strdup("SLURM_TIME_FORMAT=%s");
+    slurm->env[1] = conf ? g_strconcat("SLURM_CONF=", conf, NULL) : NULL;
+    return slurm;
+}
+
+void slurm_free(Slurm *slurm)
+{
+    g_free(slurm->env[0]);
+    g_free(slurm->env[1]);
+    g_free(slurm->bin_dir);
+    g_free(slurm);
+}
+
+char *slurm_conf_for(const char *config_path)
+{
+    const char *named = g_getenv("SLURM_CONF");
+    g_autofree char *beside = path_beside(config_path, "slurm.conf");
+
+    if (named && *named)
+        return path_absolute(named);
+    return g_file_test(beside, G_FILE_TEST_EXISTS) ? g_steal_pointer(&beside) : NULL;
+}
+
+void slurm_set_timeout(Slurm *slurm, gint64 timeout_ms)
+{
+    slurm->timeout_ms = timeout_ms;
+}
+
+static void add_all(GPtrArray *array, const char *const *words)
+{
+    for (; *words; words++)
+        array_add(array, *words);
+}
+
+char *slurm_run(Slurm *slurm, const char *tool, const char *const *arguments, GError **error)
+{
+    g_autofree char *path = g_build_filename(slurm->bin_dir, tool, NULL);
+    g_autoptr(GPtrArray) argv = g_ptr_array_new();
+
+    array_add(argv, path);
+    add_all(argv, arguments);
+
+    g_autofree char *line = text_join(argv, " ");
+    log_debug("running %.300s", line);
+    array_add(argv, NULL);
+
+    const Command command = { (const char *const *)argv->pdata, (const char *const *)slurm->env,
+                              slurm->timeout_ms };
+    g_autoptr(CommandResult) result = world_run(slurm->world, &command, error);
+    if (!result)
+        return NULL;
+    if (result->status == 0)
+        return g_strdup(result->out->str);
+
+    g_autofree char *said = text_one_line((result->err->len ? result->err : result->out)->str, 300);
+    fail(error, "%s exited with %d: %s", tool, result->status, said);
+    return NULL;
+}
+
+GPtrArray *slurm_parse_table(const char *text, const char *mark, guint columns, GError **error)
+{
+    g_autoptr(GPtrArray) cells = strings_new();
+    const char *end = text + strlen(text);
+
+    g_assert(columns > 0);
+
+    while (text < end || cells->len % columns) {
+        const char *found = memmem(text, end - text, mark, strlen(mark));
+
+        if (found) {
+            g_ptr_array_add(cells, g_strndup(text, found - text));
+            text = found + strlen(mark);
+        }
+        if (!found || (cells->len % columns == 0 && *text++ != '\n')) {
+            fail(error, "its answer is cut short, or is not the table that was asked for");
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&cells);
+}
+
+GPtrArray *slurm_table(Slurm *slurm, const char *tool, const char *const *options,
+                       const char *const *fields, GError **error)
+{
+    g_autofree char *id = world_random_id(slurm->world, 10);
+    g_autofree char *mark = g_strconcat("@", id, "@", NULL);
+    g_autoptr(GString) format = g_string_new("--Format=");
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+    guint columns = 0;
+
+    for (; fields[columns]; columns++)
+        g_string_append_printf(format, "%s%s:%s", columns ? "," : "", fields[columns], mark);
+    add_all(arguments, ARGUMENTS("--all", "--noheader", format->str));
+    add_all(arguments, options);
+    array_add(arguments, NULL);
+
+    g_autofree char *text = slurm_run(slurm, tool, (const char *const *)arguments->pdata, error);
+    GPtrArray *cells = text ? slurm_parse_table(text, mark, columns, error) : NULL;
+
+    if (text && !cells)
+        g_prefix_error(error, "%s: ", tool);
+    return cells;
+}

@@ -1,0 +1,30 @@
+/* command.h - running Slurm's commands, and reading their tables. Private to slurm/. */
+#pragma once
+#include "slurm/slurm.h"
+
+/* Linux limits one argument to 128 KiB; this many names or addresses always fit. */
+enum {
+    SLURM_CHUNK = 1000
+};
+
+struct Slurm {
+    World *world;
+    char *bin_dir;
+    char *env[3];
+    gint64 timeout_ms;
+};
+
+/* Its standard output, if it exits with 0. `arguments` end with NULL. */
+char *slurm_run(Slurm *slurm, const char *tool, const char *const *arguments, GError **error);
+#define ARGUMENTS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Runs sinfo or squeue for `fields`, and gives the cells of all rows in one array. */
+GPtrArray *slurm_table(Slurm *slurm, const char *tool, const char *const *options,
+                       const char *const *fields, GError **error);
+
+/* Cells can hold any byte, line breaks included, so each ends with a mark that was drawn at
+ * random, and each row with a line break after that. */
+GPtrArray *slurm_parse_table(const char *text, const char *mark, guint columns, GError **error);
+
+/* From the cells StateComplete, NodeList, TimeStamp and Reason. */
+Snapshot *slurm_parse_nodes(const GPtrArray *cells, GError **error);

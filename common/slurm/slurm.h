@@ -1,0 +1,56 @@
+/* slurm.h - Slurm, through its commands. libslurm changes with every release; the commands let
+ * one binary serve 22.05 to 26.05. Everything here that takes a Slurm yields. */
+#pragma once
+#include "model/node.h"
+#include "world/world.h"
+
+typedef struct Slurm Slurm;
+
+/* `conf` is the slurm.conf to use, or NULL for Slurm's own default. */
+Slurm *slurm_new(World *world, const char *bin_dir, const char *conf);
+void slurm_free(Slurm *slurm);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slurm, slurm_free)
+
+/* $SLURM_CONF, else the slurm.conf beside config.yaml, else NULL. */
+char *slurm_conf_for(const char *config_path);
+
+/* How long each command may take. */
+void slurm_set_timeout(Slurm *slurm, gint64 timeout_ms);
+
+/* 2205 for "22.05.8", or 0 for text that is no version. */
+int slurm_parse_version(const char *text);
+gboolean slurm_read_version(World *world, const char *bin_dir, int *version, GError **error);
+
+/* The value of the owner tag for a controller, and that of the live one. */
+char *slurm_owner(const char *cluster, const char *first_controller);
+char *slurm_read_owner(Slurm *slurm, GError **error);
+
+/* The whole answer or an error. It covers at least `nodes`, or every node if that is NULL. */
+Snapshot *slurm_read_nodes(Slurm *slurm, const GPtrArray *nodes, GError **error);
+
+typedef enum {
+    CHANGE_ADDRESS,
+    CHANGE_DOWN,       /* requeues the node's jobs */
+    CHANGE_POWER_DOWN, /* once it has no job */
+    CHANGE_POWER_OFF,  /* at once, even if it is still powering up */
+    CHANGE_POWER_UP,
+    CHANGE_IDLE,
+} ChangeKind;
+
+typedef struct {
+    ChangeKind kind;
+    GPtrArray *nodes;
+    GPtrArray *addresses; /* CHANGE_ADDRESS: one for each node */
+    const char *reason;   /* CHANGE_DOWN and CHANGE_POWER_OFF */
+    gboolean unaddressed; /* CHANGE_DOWN: the nodes never had an address */
+} Change;
+
+/* Makes the change in as few commands as fit. Adds to `missed`, a set of borrowed names, each
+ * node that is not known to have changed, and fails if there is one. */
+gboolean slurm_change(Slurm *slurm, const Change *change, GHashTable *missed, GError **error);
+
+/* The ids of the jobs that hold any of `nodes`. */
+GPtrArray *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error);
+
+/* Lets those of `jobs` that were requeued start again now, not in Slurm's two minutes. */
+gboolean slurm_hurry_jobs(Slurm *slurm, const GPtrArray *jobs, GError **error);

@@ -1,0 +1,71 @@
+/* snapshot.c - the nodes' states, from sinfo. Its grouped form is used because "sinfo --Node"
+ * takes time that grows with the square of the cluster. */
+#include "base/hostlist.h"
+#include "slurm/command.h"
+
+/* Past this, asking for everything is no slower. */
+#define MAX_FILTER (4 * KIB)
+
+static const struct {
+    const char *word;
+    NodeFlag flag;
+} state_words[] = {
+    { "idle", NODE_IDLE },
+    { "allocated", NODE_BUSY },
+    { "mixed", NODE_BUSY },
+    { "down", NODE_DOWN },
+    { "completing", NODE_COMPLETING },
+    { "drain", NODE_DRAIN },
+    { "fail", NODE_DRAIN },
+    { "not_responding", NODE_NOT_RESPONDING },
+    { "reboot_issued", NODE_REBOOTING },
+    { "power_up", NODE_POWER_UP_ASKED },
+    { "powering_up", NODE_POWERING_UP },
+    { "power_down", NODE_POWER_DOWN_ASKED },
+    { "powering_down", NODE_POWERING_DOWN },
+    { "powered_down", NODE_POWERED_DOWN },
+};
+
+/* Releases differ in the order, case and number of words, so it is read as a set. */
+static unsigned parse_state(const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(text, "+", -1);
+    unsigned flags = 0;
+
+    for (char **word = words; *word; word++)
+        for (guint i = 0; i < G_N_ELEMENTS(state_words); i++)
+            if (!g_ascii_strcasecmp(*word, state_words[i].word))
+                flags |= state_words[i].flag;
+    return flags;
+}
+
+Snapshot *slurm_parse_nodes(const GPtrArray *cells, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_new();
+
+    for (guint i = 0; i + 3 < cells->len; i += 4) {
+        char *const *row = (char *const *)cells->pdata + i;
+        g_autoptr(GPtrArray) names = hostlist_expand(row[1], error);
+        guint64 seconds = g_ascii_strtoull(row[2], NULL, 10);
+        gboolean has_reason = !same(row[3], "none") && !same(row[3], "(null)") && row[3][0];
+        const Node node = { parse_state(row[0]), has_reason ? row[3] : NULL,
+                            (gint64)MIN(seconds, G_MAXUINT32) * SECOND_MS };
+
+        if (!names)
+            return NULL;
+        snapshot_add(snapshot, names, &node);
+    }
+    return g_steal_pointer(&snapshot);
+}
+
+Snapshot *slurm_read_nodes(Slurm *slurm, const GPtrArray *nodes, GError **error)
+{
+    g_autofree char *list = nodes && nodes->len ? hostlist_compress(nodes) : NULL;
+    g_autofree char *filter =
+        list && strlen(list) <= MAX_FILTER ? g_strconcat("--nodes=", list, NULL) : NULL;
+    g_autoptr(GPtrArray) cells =
+        slurm_table(slurm, "sinfo", ARGUMENTS(filter),
+                    ARGUMENTS("StateComplete", "NodeList", "TimeStamp", "Reason"), error);
+
+    return cells ? slurm_parse_nodes(cells, error) : NULL;
+}

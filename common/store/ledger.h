@@ -1,0 +1,63 @@
+/* ledger.h - the durable record of every launch, shared by all programs.
+ *
+ * Each change names the state that it starts from, so one that was planned from a stale reading
+ * does nothing. Changes go between ledger_begin() and ledger_commit(), which reports any failure;
+ * never yield between the two. */
+#pragma once
+#include "model/instance.h"
+#include "model/launch.h"
+#include "world/world.h"
+
+typedef struct Ledger Ledger;
+
+typedef enum {
+    LEDGER_WRITE,   /* created or migrated as needed */
+    LEDGER_INSPECT, /* the file is left as it is, and a missing one reads as empty */
+} LedgerMode;
+
+Ledger *ledger_open(World *world, const char *state_dir, LedgerMode mode, GError **error);
+void ledger_close(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_close)
+
+/* `id` is NULL if the ledger is new. */
+gboolean ledger_cluster_id(Ledger *ledger, char **id, GError **error);
+
+/* Marks a new ledger as this cluster's, and refuses another cluster's. */
+gboolean ledger_bind(Ledger *ledger, const char *id, GError **error);
+
+/* The launches of `nodes`, or of all nodes if that is NULL. */
+Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error);
+
+void ledger_begin(Ledger *ledger);
+gboolean ledger_commit(Ledger *ledger, GError **error);
+
+/* Whether a node has a live launch, or has had one since `records` were read. */
+gboolean ledger_is_taken(Ledger *ledger, const char *node, const Records *records);
+
+/* Sets batch->serial, and makes this program its runner until the ledger is closed. */
+void ledger_add_batch(Ledger *ledger, Batch *batch);
+void ledger_claim(Ledger *ledger, const Batch *batch, const char *node, const char *jobs);
+
+/* Becomes the runner of a batch whose runner has ended, unless another program just has. */
+gboolean ledger_take_over(Ledger *ledger, const Batch *batch);
+
+/* Saves the request, the operation and the outcome. */
+void ledger_save_batch(Ledger *ledger, const Batch *batch);
+
+void ledger_note_machine(Ledger *ledger, const Launch *launch, const Instance *instance);
+void ledger_note_fault(Ledger *ledger, const Launch *launch, Fault fault, const char *cause);
+void ledger_note_announced(Ledger *ledger, const Launch *launch, const char *address);
+void ledger_note_served(Ledger *ledger, const Launch *launch);
+void ledger_note_destroyed(Ledger *ledger, gint64 launch_serial);
+
+/* FALSE if it had been retired or adopted meanwhile. A launch that was clearly refused has no
+ * machine to wait for, and is gone at once. */
+gboolean ledger_retire(Ledger *ledger, const Launch *launch, const char *why);
+void ledger_forget(Ledger *ledger, const Launch *launch);
+
+/* FALSE if a launch, however new, accounts for the instance. */
+gboolean ledger_record_stray(Ledger *ledger, const Instance *instance);
+
+/* Makes a stray its node's live launch, unless the node has one. */
+gboolean ledger_adopt(Ledger *ledger, const Instance *instance, gboolean serving,
+                      gint64 deadline_ms);

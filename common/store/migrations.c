@@ -1,0 +1,60 @@
+#include "store/migrations.h"
+
+#include "base/error.h"
+
+/* steps[n] takes a ledger from version n to n + 1. A released step never changes. The numbers in
+ * `state` and `fault` are LaunchState and Fault. */
+static const char *const steps[] = {
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+
+    "CREATE TABLE batch ("
+    "  serial INTEGER PRIMARY KEY, id TEXT NOT NULL, cloud TEXT NOT NULL, location TEXT NOT NULL,"
+    "  nodeset TEXT, offer TEXT, offer_index INTEGER NOT NULL DEFAULT 0,"
+    "  attempt INTEGER NOT NULL DEFAULT 0, nodes TEXT, token TEXT, request TEXT, operation TEXT,"
+    "  runner INTEGER NOT NULL DEFAULT 0, created_ms INTEGER NOT NULL,"
+    "  deadline_ms INTEGER NOT NULL, answered_ms INTEGER, settled_ms INTEGER,"
+    "  doubtful INTEGER NOT NULL DEFAULT 0, UNIQUE (id, cloud, location));"
+
+    "CREATE TABLE launch ("
+    "  serial INTEGER PRIMARY KEY AUTOINCREMENT, batch INTEGER NOT NULL REFERENCES batch,"
+    "  node TEXT NOT NULL, state INTEGER NOT NULL, jobs TEXT, ref TEXT, address TEXT,"
+    "  announced INTEGER NOT NULL DEFAULT 0, fault INTEGER NOT NULL DEFAULT 0, cause TEXT,"
+    "  orphan INTEGER NOT NULL DEFAULT 0, seen_ms INTEGER, served_ms INTEGER, retired_ms INTEGER,"
+    "  retired_why TEXT, destroyed_ms INTEGER, gone_ms INTEGER);"
+
+    "CREATE UNIQUE INDEX one_live_launch_a_node ON launch (node) WHERE state BETWEEN 1 AND 3;"
+    "CREATE INDEX open_launches ON launch (node) WHERE state < 5;"
+    "CREATE INDEX history ON launch (node, serial);"
+    "CREATE INDEX orphans ON launch (retired_ms) WHERE orphan;",
+};
+
+static gboolean check_version(gint64 version, const char *path, GError **error)
+{
+    return version <= (gint64)G_N_ELEMENTS(steps) ||
+           fail_input(error,
+                      "%s is a version %" G_GINT64_FORMAT " ledger, and this slurmburst "
+                      "reads up to version %zu; upgrade slurmburst",
+                      path, version, G_N_ELEMENTS(steps));
+}
+
+gboolean migrations_apply(Db *db, const char *path, GError **error)
+{
+    db_begin(db, DB_READ);
+
+    gint64 version = db_number(db, "PRAGMA user_version", "");
+    if (!db_commit(db, error) || !check_version(version, path, error))
+        return FALSE;
+    if (version == G_N_ELEMENTS(steps))
+        return TRUE;
+
+    /* Read again under the lock, as another program may have just done the same. */
+    db_begin(db, DB_WRITE);
+    version = db_number(db, "PRAGMA user_version", "");
+    for (; version >= 0 && version < (gint64)G_N_ELEMENTS(steps); version++) {
+        g_autofree char *stamp = g_strdup_printf("PRAGMA user_version = %d", (int)version + 1);
+
+        db_script(db, steps[version]);
+        db_script(db, stamp);
+    }
+    return db_commit(db, error) && check_version(version, path, error);
+}

@@ -1,0 +1,123 @@
+/* world.h - every effect on, and every answer from, the outside: the clock, randomness, HTTP,
+ * child processes and locks. The engine cannot tell a real World from a simulated one. */
+#pragma once
+#include "world/task.h"
+
+#define WORLD_ERROR (world_error_quark())
+GQuark world_error_quark(void);
+
+typedef enum {
+    WORLD_ERROR_UNSENT, /* it certainly had no effect */
+    WORLD_ERROR_LOST,   /* it may have had one */
+} WorldError;
+
+typedef struct {
+    const char *method, *url;
+    const GPtrArray *headers;    /* "Name: value"; may be NULL */
+    const char *body;            /* or NULL */
+    const char *ca_file, *proxy; /* or NULL. The environment's proxy is never used. */
+    gint64 timeout_ms;
+} HttpRequest;
+
+typedef struct {
+    long status;
+    GHashTable *headers; /* by lower-case name */
+    GString *body;
+} HttpReply;
+
+HttpReply *http_reply_new(void);
+void http_reply_free(HttpReply *reply);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpReply, http_reply_free)
+
+typedef struct {
+    const char *const *argv; /* argv[0] is an absolute path */
+    const char *const *env;  /* the whole environment */
+    gint64 timeout_ms;
+} Command;
+
+typedef struct {
+    int status; /* its exit status, or 128 plus the signal that ended it */
+    GString *out, *err;
+} CommandResult;
+
+CommandResult *command_result_new(void);
+void command_result_free(CommandResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandResult, command_result_free)
+
+/* A process that outlives us. Its record is a file that the process itself creates, so no kill
+ * can leave one running unrecorded, and starting it twice starts it once. */
+typedef struct {
+    const char *const *argv, *const *env;
+    const char *record, *output;
+    const char *note; /* one line, kept in the record */
+    gint64 delay_ms;  /* before it executes */
+} Service;
+
+typedef struct World World;
+
+typedef struct {
+    gint64 (*now_ms)(World *world);
+    void (*random)(World *world, void *bytes, gsize count);
+    void (*sleep)(World *world, gint64 duration_ms);
+    HttpReply *(*http)(World *world, const HttpRequest *request, GError **error);
+    CommandResult *(*run)(World *world, const Command *command, GError **error);
+    int (*lock)(World *world, const char *path, gint64 slot, GError **error);
+    void (*unlock)(World *world, int handle);
+    gboolean (*is_locked)(World *world, const char *path, gint64 slot);
+    gboolean (*service_start)(World *world, const Service *service, GError **error);
+    gboolean (*service_find)(World *world, const char *record, char **note, gboolean *alive,
+                             GError **error);
+    gboolean (*service_end)(World *world, const char *record, GError **error);
+    void (*free)(World *world);
+} WorldOps;
+
+struct World {
+    const WorldOps *ops;
+    Scheduler *scheduler;
+};
+
+World *world_new_real(void);
+void world_free(World *world);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(World, world_free)
+
+/* Since 1970. */
+gint64 world_now_ms(World *world);
+
+/* Yields. */
+void world_sleep(World *world, gint64 duration_ms);
+
+/* Below 2^62. */
+gint64 world_random(World *world);
+
+/* From half of `duration_ms` to all of it. */
+gint64 world_jitter(World *world, gint64 duration_ms);
+
+/* Lower-case letters and digits, five random bits each. */
+char *world_random_id(World *world, guint length);
+char *world_random_uuid(World *world);
+
+/* Any status is a reply, and redirects are not followed. Yields. */
+HttpReply *world_http(World *world, const HttpRequest *request, GError **error);
+
+/* Any exit status is a result; a timeout is an error. Yields. */
+CommandResult *world_run(World *world, const Command *command, GError **error);
+
+/* One of the numbered slots of a lock file, held until it is freed or its process dies. Gives
+ * NULL with no error if someone holds it, be that another task of this process. */
+typedef struct Lock Lock;
+Lock *world_try_lock(World *world, const char *path, gint64 slot, GError **error);
+void lock_free(Lock *lock);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lock, lock_free)
+gboolean world_is_locked(World *world, const char *path, gint64 slot);
+
+/* The same, but waits for up to `timeout_ms`. Yields. */
+Lock *world_lock(World *world, const char *path, gint64 slot, gint64 timeout_ms, GError **error);
+
+gboolean world_service_start(World *world, const Service *service, GError **error);
+
+/* `note` is NULL if there is no such record. */
+gboolean world_service_find(World *world, const char *record, char **note, gboolean *alive,
+                            GError **error);
+
+/* Ends the process if it lives, and removes its record. Yields. */
+gboolean world_service_end(World *world, const char *record, GError **error);

@@ -1,0 +1,143 @@
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "generate/target.h"
+
+#define MAX_OLD_FILE (256 * MIB)
+
+void report_free(Report *report)
+{
+    g_ptr_array_unref(report->written);
+    g_ptr_array_unref(report->unchanged);
+    g_ptr_array_unref(report->warnings);
+    g_ptr_array_unref(report->steps);
+    g_free(report);
+}
+
+#define ADD_FORMATTED(array, format)                              \
+    do {                                                          \
+        va_list values;                                           \
+        va_start(values, format);                                 \
+        g_ptr_array_add(array, g_strdup_vprintf(format, values)); \
+        va_end(values);                                           \
+    } while (0)
+
+void target_warn(Target *target, const char *format, ...)
+{
+    ADD_FORMATTED(target->report->warnings, format);
+}
+
+void target_step(Target *target, const char *format, ...)
+{
+    ADD_FORMATTED(target->report->steps, format);
+}
+
+void target_add_file(Target *target, const char *name, char *text)
+{
+    array_add(target->names, name);
+    g_ptr_array_add(target->texts, text);
+}
+
+char *target_file(const Target *target, const char *name)
+{
+    return path_beside(target->slurm_conf, name);
+}
+
+char *target_program(const Target *target, const char *name)
+{
+    return g_build_filename(target->install_dir, name, NULL);
+}
+
+gboolean target_has_local_nodes(const Target *target, gboolean local)
+{
+    EACH (const NodeSet, nodeset, target->config->nodesets)
+        if (config_on_controller(target->config, nodeset) == local)
+            return TRUE;
+    return FALSE;
+}
+
+gboolean target_has_gpus(const Target *target)
+{
+    EACH (const NodeSet, nodeset, target->config->nodesets)
+        if (nodeset->shape.gpus)
+            return TRUE;
+    return FALSE;
+}
+
+static void target_clear(Target *target)
+{
+    g_free(target->out_dir);
+    g_free(target->slurm_conf);
+    g_free(target->install_dir);
+    g_free(target->standalone_text);
+    g_clear_pointer(&target->site, site_free);
+    g_ptr_array_unref(target->names);
+    g_ptr_array_unref(target->texts);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Target, target_clear)
+
+static gboolean stage(Target *target, const char *name, const char *text, GPtrArray *staged,
+                      GError **error)
+{
+    g_autofree char *path = g_build_filename(target->out_dir, name, NULL);
+    struct stat status;
+
+    if (lstat(path, &status) == 0) {
+        g_autofree char *old = file_read(path, MAX_OLD_FILE, NULL, error);
+
+        if (!old)
+            return FALSE;
+        if (!g_strstr_len(old, 200, MARK))
+            return fail_input(error,
+                              "%s was not written by slurmburst, so nothing was written; "
+                              "move it away, or choose another directory with --out",
+                              path);
+        if (same(old, text)) {
+            g_ptr_array_add(target->report->unchanged, g_steal_pointer(&path));
+            return TRUE;
+        }
+    }
+
+    StagedFile *file = file_stage(path, text, g_str_has_suffix(name, ".sh") ? 0755 : 0644, error);
+    if (!file)
+        return FALSE;
+    g_ptr_array_add(staged, file);
+    g_ptr_array_add(target->report->written, g_steal_pointer(&path));
+    return TRUE;
+}
+
+/* Each is replaced by a rename: while an included file is missing, even sinfo hangs. */
+static gboolean write_files(Target *target, GError **error)
+{
+    g_autoptr(GPtrArray) staged = g_ptr_array_new_with_free_func((GDestroyNotify)file_unstage);
+
+    if (!directory_make(target->out_dir, 0755, error))
+        return FALSE;
+    for (guint i = 0; i < target->names->len; i++)
+        if (!stage(target, target->names->pdata[i], target->texts->pdata[i], staged, error))
+            return FALSE;
+    EACH (StagedFile, file, staged)
+        if (!file_commit(file, error))
+            return FALSE;
+    return TRUE;
+}
+
+Report *generate(Config *config, World *world, const GenerateOptions *options, GError **error)
+{
+    g_autoptr(Report) report = g_new(Report, 1);
+    g_auto(Target) target = {
+        config, world, options, report, .names = g_ptr_array_new(), .texts = strings_new()
+    };
+
+    *report = (Report){ strings_new(), strings_new(), strings_new(), strings_new(), NEEDS_NOTHING };
+    if (!locate(&target, error) || !review_site(&target, error) || !resolve(&target, error))
+        return NULL;
+
+    g_autofree char *yaml = config_write(config);
+    target_add_file(&target, "config.yaml", g_strconcat("# " MARK_LINE "\n", yaml, NULL));
+    render_scripts(&target);
+    if (!render_slurm_files(&target, error))
+        return NULL;
+    advise(&target);
+    return write_files(&target, error) ? g_steal_pointer(&report) : NULL;
+}

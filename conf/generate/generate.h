@@ -1,0 +1,34 @@
+/* generate.h - from cluster.yaml to the files that Slurm, the nodes and our programs read. */
+#pragma once
+#include "config/config.h"
+#include "world/world.h"
+
+/* Each may be NULL or FALSE. */
+typedef struct {
+    char *out_dir;
+    char *slurm_conf;
+    char *install_dir;
+    char *slurm_version;
+    gboolean standalone;
+    gboolean offline;
+} GenerateOptions;
+
+/* What Slurm needs in order to use the new files. */
+typedef enum {
+    NEEDS_NOTHING,
+    NEEDS_RECONFIGURE,
+    NEEDS_RESTART,
+} Needs;
+
+typedef struct {
+    GPtrArray *written, *unchanged; /* paths */
+    GPtrArray *warnings;
+    GPtrArray *steps; /* what the administrator does next, in order */
+    Needs needs;
+} Report;
+
+void report_free(Report *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* Resolves `config`, and writes every file or none. Yields. */
+Report *generate(Config *config, World *world, const GenerateOptions *options, GError **error);

@@ -1,0 +1,213 @@
+/* resolving.c - what config.yaml adds to cluster.yaml. The ledger and the clouds are used as
+ * SlurmUser, which leaves no file that it cannot open, and proves that it can sign in. */
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "config/yaml.h"
+#include "engine/calls.h"
+#include "generate/target.h"
+#include "slurm/slurm.h"
+#include "store/ledger.h"
+
+#define PATIENCE_MS (20 * SECOND_MS)
+
+enum {
+    ID_LENGTH = 20,
+    /* The kernel and the node's own daemons; a slurmd that reports less than RealMemory is drained.
+     */
+    RESERVED_MIB = 400,
+    RESERVED_PERCENT = 4,
+};
+
+static gboolean is_empty(const char *path, const struct stat *status)
+{
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+
+    return directory ? !g_dir_read_name(directory) : S_ISREG(status->st_mode) && !status->st_size;
+}
+
+static gboolean make_for(const struct passwd *user, const char *path, gboolean directory,
+                         GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    struct stat status;
+
+    if (stat(path, &status) == 0 && status.st_uid == user->pw_uid)
+        return TRUE;
+    /* What is someone else's may be shared, like /var/lib itself, so it is taken only if empty. */
+    if (stat(path, &status) == 0 && !is_empty(path, &status))
+        return fail(error, "%s exists, and belongs to uid %u", path, status.st_uid);
+    if (geteuid() != 0 && geteuid() != user->pw_uid)
+        return fail(error, "only root can create %s for %s", path, user->pw_name);
+    if (!directory_make(parent, 0755, error) || (directory && !directory_make(path, 0755, error)))
+        return FALSE;
+
+    int fd = open(path, (directory ? O_RDONLY : O_WRONLY | O_CREAT) | O_NOFOLLOW | O_CLOEXEC, 0640);
+    gboolean made = (fd >= 0 && (geteuid() != 0 || fchown(fd, user->pw_uid, user->pw_gid) == 0)) ||
+                    fail_file(error, "create", path);
+    if (fd >= 0)
+        close(fd);
+    return made;
+}
+
+/* Failing is no error, as the files may be meant for another host. */
+static gboolean make_paths(Target *target)
+{
+    const Config *config = target->config;
+    const struct passwd *user = getpwnam(target->slurm_user);
+    g_autoptr(GError) error = NULL;
+
+    if (!user)
+        fail(&error, "this host has no such user");
+    else if (make_for(user, config->state_dir, TRUE, &error))
+        make_for(user, config->log_path, FALSE, &error);
+    if (error)
+        target_warn(target, "create %s and %s on the controller, owned by %s: %s",
+                    config->state_dir, config->log_path, target->slurm_user, error->message);
+    return access(config->state_dir, W_OK) == 0;
+}
+
+/* Only these two keys are read, so that an old file need not be valid to give them. */
+static char *old_id(const Target *target, GError **error)
+{
+    g_autofree char *path = g_build_filename(target->out_dir, "config.yaml", NULL);
+    g_autofree char *text = file_read(path, YAML_MAX_BYTES, NULL, NULL);
+    g_autoptr(Doc) doc = text && strstr(text, MARK) ? yaml_read(text, strlen(text), NULL) : NULL;
+
+    if (g_ascii_strtoll(doc_text(doc, "version") ?: "0", NULL, 10) > CONFIG_VERSION)
+        fail_input(error, "%s was written by a newer slurmburst; upgrade this one", path);
+    return g_strdup(doc_text(doc, "id"));
+}
+
+/* Slurm kills the jobs of a node that disappears, and a machine in a cloud that is no longer
+ * configured could never be deleted. */
+static gboolean check_nothing_dropped(const Target *target, const Records *records, GError **error)
+{
+    EACH (const Launch, launch, records->launches) {
+        if (launch_is_live(launch) && !config_nodeset_of(target->config, launch->node))
+            return fail_input(error,
+                              "node %s has a machine, but is no longer in %s; power it down "
+                              "first, with \"scontrol update nodename=%s state=power_down\"",
+                              launch->node, target->config->path, launch->node);
+        if (!config_cloud(target->config, launch->batch->cloud))
+            return fail_input(error,
+                              "cloud \"%s\" still has a machine for node %s, but is no longer "
+                              "in %s; keep it until slurmsync has seen that machine go",
+                              launch->batch->cloud, launch->node, target->config->path);
+    }
+    return TRUE;
+}
+
+static gboolean resolve_identity(Target *target, const char *old, GError **error)
+{
+    Config *config = target->config;
+    g_autoptr(Ledger) ledger = ledger_open(target->world, config->state_dir, LEDGER_INSPECT, error);
+    g_autofree char *bound = NULL;
+
+    if (!ledger || !ledger_cluster_id(ledger, &bound, error))
+        return FALSE;
+
+    g_autofree char *fresh = world_random_id(target->world, ID_LENGTH);
+    g_autofree char *id = g_strdup(config->id ?: old ?: bound ?: fresh);
+    g_autofree char *owner = slurm_owner(config->cluster, site_first_controller(target->site)
+                                                              ?: config->controller_host);
+    g_autoptr(Records) records =
+        ledger_bind(ledger, id, error) ? ledger_read(ledger, NULL, error) : NULL;
+
+    config_set_identity(config, id, owner);
+    return records && check_nothing_dropped(target, records, error);
+}
+
+static void take_smaller(Shape *smallest, const Shape *shape)
+{
+    if (!smallest->cpus) {
+        *smallest = *shape;
+        return;
+    }
+    smallest->cpus = MIN(smallest->cpus, shape->cpus);
+    smallest->memory_mib = MIN(smallest->memory_mib, shape->memory_mib);
+    smallest->gpus = MIN(smallest->gpus, shape->gpus);
+    if (!same(smallest->gpu_type, shape->gpu_type))
+        smallest->gpu_type = NULL;
+}
+
+static gboolean look_up_shape(Calls *calls, const NodeSet *nodeset, Shape *smallest, GError **error)
+{
+    EACH (const Offer, offer, nodeset->offers) {
+        g_autoptr(GError) cause = NULL;
+        Shape shape = { 0 };
+
+        if (!calls_shape(calls, offer, &shape, &cause)) {
+            g_autofree char *why = fault_describe(cause, offer->label);
+
+            return fail(error, "cannot look up the machines of node set \"%s\": %s", nodeset->name,
+                        why);
+        }
+        take_smaller(smallest, &shape);
+    }
+    smallest->memory_mib = MAX(smallest->memory_mib * (100 - RESERVED_PERCENT) / 100 - RESERVED_MIB,
+                               smallest->memory_mib / 2);
+    return TRUE;
+}
+
+static gboolean resolve_shape(Target *target, Calls *calls, NodeSet *nodeset, GError **error)
+{
+    const Shape *written = &nodeset->shape;
+    gboolean gpus_written = doc_get(doc_get(nodeset->settings, "shape"), "gpus") != NULL;
+    Shape found = { 0 };
+
+    if (!written->cpus || !written->memory_mib) {
+        if (target->options->offline && !config_on_controller(target->config, nodeset))
+            return doc_fail_key(nodeset->settings, error,
+                                "--offline asks no cloud for the machines' "
+                                "size; write \"shape: {cpus: N, memory: SIZE}\"") ||
+                   fail_in(error, "%s:", target->config->path);
+        if (!look_up_shape(calls, nodeset, &found, error))
+            return FALSE;
+    }
+
+    Shape shape = { written->cpus ?: found.cpus, written->memory_mib ?: found.memory_mib,
+                    gpus_written ? written->gpus : found.gpus,
+                    written->gpu_type ?: found.gpu_type };
+    /* The type may be a cloud's own word, and goes into slurm.conf. */
+    if (!shape.gpus || !text_matches(shape.gpu_type ?: "", GPU_TYPE_PATTERN))
+        shape.gpu_type = NULL;
+    config_set_shape(nodeset, &shape);
+    return TRUE;
+}
+
+static gboolean resolve_as_slurm_user(Target *target, const char *old, const char *state_dir,
+                                      GError **error)
+{
+    if (!resolve_identity(target, old, error))
+        return FALSE;
+
+    g_autoptr(Calls) calls = calls_new(target->config, target->world, state_dir, PATIENCE_MS);
+    EACH (NodeSet, nodeset, target->config->nodesets)
+        if (!resolve_shape(target, calls, nodeset, error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean resolve(Target *target, GError **error)
+{
+    GError *too_new = NULL;
+    g_autofree char *old = old_id(target, &too_new);
+
+    if (too_new) {
+        g_propagate_error(error, too_new);
+        return FALSE;
+    }
+
+    const char *state_dir = make_paths(target) ? target->config->state_dir : NULL;
+    gboolean resolved = (!state_dir || process_act_as_owner(state_dir, error)) &&
+                        resolve_as_slurm_user(target, old, state_dir, error);
+
+    process_act_as_self();
+    return resolved;
+}

@@ -1,0 +1,99 @@
+/* scripts.c - the files that are a template of conf/templates/ with its @NAMES@ filled in. */
+#include "base/files.h"
+#include "generate/target.h"
+#include "templates.h"
+
+#define PROLOG_MARGIN_S 2
+#define SLURM_NO_TIMEOUT 65533
+
+typedef enum {
+    AS_IS, /* checked when it was read */
+    AS_SHELL_WORD,
+} Quoting;
+
+/* `values` are names and values in turn. A value is never searched for further names. */
+static char *fill(const char *template, Quoting quoting, const char *const *values)
+{
+    GString *text = g_string_new(NULL);
+
+    while (*template) {
+        const char *const *pair = values;
+
+        while (pair[0] && !g_str_has_prefix(template, pair[0]))
+            pair += 2;
+        if (g_str_has_prefix(template, "@MARK@")) {
+            g_string_append(text, MARK_LINE);
+            template += strlen("@MARK@");
+        } else if (pair[0]) {
+            g_autofree char *value =
+                quoting == AS_SHELL_WORD ? g_shell_quote(pair[1]) : g_strdup(pair[1]);
+
+            g_string_append(text, value);
+            template += strlen(pair[0]);
+        } else {
+            g_string_append_c(text, *template ++);
+        }
+    }
+    return g_string_free(text, FALSE);
+}
+
+#define VALUES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static char *render_startup(const Target *target)
+{
+    const Config *config = target->config;
+    const char *ports = site_setting(target->site, "SlurmctldPort") ?: "6817";
+    const char *auth = site_setting(target->site, "AuthType") ?: "auth/munge";
+    g_autofree char *server =
+        g_strdup_printf("%s:%.*s", config->controller_host, (int)strcspn(ports, "-"), ports);
+
+    return fill(startup_sh, AS_SHELL_WORD,
+                VALUES("@CONTROLLER_HOST@", config->controller_host, "@CONTROLLER_ADDRESS@",
+                       config->controller_address ?: "", "@CONF_SERVER@", server, "@USES_MUNGE@",
+                       strstr(auth, "munge") ? "true" : "false"));
+}
+
+/* Slurm fails a job whose prolog outlasts the site's timeout, so our wait ends before that. */
+static gint64 prolog_limit_s(const Target *target)
+{
+    const char *written = site_setting(target->site, "PrologTimeout")
+                              ?: site_setting(target->site, "PrologEpilogTimeout");
+    gint64 timeout_s = written ? g_ascii_strtoll(written, NULL, 10) : 0;
+    gint64 limit_s = target->config->resume_timeout_ms / 1000;
+
+    if (timeout_s > 0 && timeout_s < SLURM_NO_TIMEOUT)
+        limit_s = MIN(limit_s, MAX(timeout_s * 9 / 10 - PROLOG_MARGIN_S, 0));
+    return limit_s;
+}
+
+static char *render_prolog(const Target *target, const char *config_path)
+{
+    /* By 24.11 Slurm runs every PrologSlurmctld that is named, so it runs the site's itself. */
+    const char *site =
+        target->version < 2411 ? site_setting(target->site, "PrologSlurmctld") : NULL;
+    g_autofree char *self = target_file(target, "cloud_prolog.sh");
+    g_autofree char *prolog = target_program(target, "prolog");
+    g_autofree char *limit = g_strdup_printf("%" G_GINT64_FORMAT, prolog_limit_s(target));
+
+    return fill(cloud_prolog_sh, AS_SHELL_WORD,
+                VALUES("@SITE_PROLOG@", site && !same(site, self) ? site : "", "@PROLOG@", prolog,
+                       "@CONFIG@", config_path, "@LIMIT@", limit));
+}
+
+void render_scripts(Target *target)
+{
+    g_autofree char *config_path = target_file(target, "config.yaml");
+    g_autofree char *slurmsync = target_program(target, "slurmsync");
+    g_autofree char *interval =
+        g_strdup_printf("%" G_GINT64_FORMAT, target->config->interval_ms / 1000);
+
+    target_add_file(target, "startup.sh", render_startup(target));
+    if (target->config->fast_start)
+        target_add_file(target, "cloud_prolog.sh", render_prolog(target, config_path));
+    target_add_file(target, "slurmsync.service",
+                    fill(slurmsync_service, AS_IS,
+                         VALUES("@USER@", target->slurm_user, "@SLURM_CONF@", target->slurm_conf,
+                                "@SLURMSYNC@", slurmsync, "@CONFIG@", config_path)));
+    target_add_file(target, "slurmsync.timer",
+                    fill(slurmsync_timer, AS_IS, VALUES("@INTERVAL@", interval)));
+}

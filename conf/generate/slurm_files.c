@@ -1,0 +1,310 @@
+/* slurm_files.c - cloud.conf and its companions. Nothing here may newly power down a node that is
+ * not ours: there is no global SuspendTime, and the timers sit on hidden partitions. */
+#include <pwd.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "generate/target.h"
+
+enum {
+    FIRST_LOCAL_PORT = 17001,
+    LAST_LOCAL_PORT = 32767, /* the kernel hands out those above */
+};
+
+static GString *file_new(void)
+{
+    return g_string_new("# " MARK_LINE "\n");
+}
+
+static void add_pair(GString *text, const char *before, const char *key, const char *value)
+{
+    const char *quote = strchr(value, ' ') ? "\"" : "";
+
+    g_string_append_printf(text, "%s%s=%s%s%s", before, key, quote, value, quote);
+}
+
+static void add_setting(GString *text, const char *key, const char *value)
+{
+    add_pair(text, "", key, value);
+    g_string_append_c(text, '\n');
+}
+
+static void end_line_with(GString *text, const Doc *owner)
+{
+    EACH (const Doc, setting, doc_items(owner, "slurm"))
+        add_pair(text, " ", setting->key, setting->text);
+    g_string_append_c(text, '\n');
+}
+
+static char *nodes_of(const NodeSet *nodeset, guint count)
+{
+    g_autoptr(GPtrArray) names = hostlist_names(nodeset->nodes);
+
+    return hostlist_compress_slice(names, 0, count);
+}
+
+static char *all_nodes_of(const NodeSet *nodeset)
+{
+    return nodes_of(nodeset, hostlist_count(nodeset->nodes));
+}
+
+/* A repeated key replaces the site's whole list, so ours repeats the site's words. */
+static void add_to_list(GString *text, const Target *target, const char *key,
+                        const char *const *words)
+{
+    const char *site = site_setting(target->site, key);
+    g_autoptr(GString) list = g_string_new(site && g_ascii_strcasecmp(site, "none") ? site : "");
+    gsize before = list->len;
+
+    for (; *words; words++)
+        if (!site_list_has(site, *words))
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", *words);
+    if (list->len > before)
+        add_setting(text, key, list->str);
+}
+
+static void add_globals(GString *text, const Target *target)
+{
+    g_autofree char *resume = target_program(target, "resume");
+    g_autofree char *suspend = target_program(target, "suspend");
+    g_autofree char *prolog = target_file(target, "cloud_prolog.sh");
+    gboolean old = target->version < 2311;
+
+    add_setting(text, "ResumeProgram", resume);
+    add_setting(text, "SuspendProgram", suspend);
+    add_setting(text, "ResumeFailProgram", suspend); /* Slurm runs no suspend after a failed boot */
+    add_setting(text, "ResumeRate", "0"); /* a limit would split one job over many calls */
+    add_setting(text, "SuspendRate", "0");
+    if (target->config->fast_start)
+        add_setting(text, "PrologSlurmctld", prolog);
+    if (old) /* nodes cannot pass messages on to peers that have no DNS name */
+        add_setting(text, "TreeWidth", "65533");
+    if (target->version < 2302) /* or sinfo hides powered-down nodes, even from root */
+        add_to_list(text, target, "PrivateData", CHOICES("cloud"));
+    if (target_has_local_nodes(target, FALSE))
+        add_to_list(text, target, "SlurmctldParameters",
+                    CHOICES("enable_configless", old ? "cloud_reg_addrs" : NULL));
+    if (target_has_gpus(target))
+        add_to_list(text, target, "GresTypes", CHOICES("gpu"));
+}
+
+static void add_node_line(GString *text, const NodeSet *nodeset, const char *nodes,
+                          const char *where)
+{
+    const Shape *shape = &nodeset->shape;
+    const char *other_gres = NULL;
+
+    g_string_append_printf(
+        text, "NodeName=%s%s State=CLOUD CPUs=%" G_GINT64_FORMAT " RealMemory=%" G_GINT64_FORMAT,
+        nodes, where, shape->cpus, shape->memory_mib);
+    EACH (const Doc, setting, doc_items(nodeset->settings, "slurm")) {
+        if (shape->gpus && !g_ascii_strcasecmp(setting->key, "Gres"))
+            other_gres = setting->text;
+        else
+            add_pair(text, " ", setting->key, setting->text);
+    }
+    if (shape->gpus) {
+        g_autofree char *gres = g_strdup_printf(
+            "gpu:%s%s%" G_GINT64_FORMAT "%s%s", shape->gpu_type ?: "", shape->gpu_type ? ":" : "",
+            shape->gpus, other_gres ? "," : "", other_gres ?: "");
+
+        add_pair(text, " ", "Gres", gres);
+    }
+    g_string_append_c(text, '\n');
+}
+
+static gboolean add_nodes(GString *text, const Target *target, const NodeSet *nodeset, guint *port,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) names = hostlist_names(nodeset->nodes);
+
+    if (!config_on_controller(target->config, nodeset)) {
+        g_autofree char *nodes = hostlist_compress(names);
+
+        add_node_line(text, nodeset, nodes, "");
+        return TRUE;
+    }
+    if (*port + names->len - 1 > LAST_LOCAL_PORT)
+        return fail_input(error,
+                          "node set \"%s\": there are ports for %d local nodes in all; lower max",
+                          nodeset->name, LAST_LOCAL_PORT - FIRST_LOCAL_PORT + 1);
+    EACH (const char, name, names) {
+        g_autofree char *where = g_strdup_printf(" NodeAddr=127.0.0.1 Port=%u", (*port)++);
+
+        add_node_line(text, nodeset, name, where);
+    }
+    return TRUE;
+}
+
+/* A node in several partitions takes the longest of their times. The first partition holds the
+ * always-on nodes too, because Slurm saves power only if some SuspendTime is finite. */
+static void add_timers(GString *text, const Config *config, const NodeSet *nodeset)
+{
+    g_autofree char *all = all_nodes_of(nodeset);
+    g_autofree char *always_on = nodes_of(nodeset, nodeset->min);
+
+    g_string_append_printf(
+        text,
+        "PartitionName=" TIMER_PREFIX "%s Nodes=%s Hidden=YES State=INACTIVE Default=NO "
+        "SuspendTime=%d ResumeTimeout=%d SuspendTimeout=%d\n",
+        nodeset->name, all, (int)(nodeset->idle_ms / 1000), (int)(config->resume_timeout_ms / 1000),
+        (int)(config->suspend_timeout_ms / 1000));
+    if (nodeset->min)
+        g_string_append_printf(text,
+                               "PartitionName=" TIMER_PREFIX
+                               "%s.min Nodes=%s Hidden=YES State=INACTIVE "
+                               "Default=NO SuspendTime=INFINITE\n",
+                               nodeset->name, always_on);
+}
+
+static gboolean add_partition(GString *text, const Partition *partition, GError **error)
+{
+    g_autoptr(GPtrArray) lists = strings_new();
+    g_autoptr(GPtrArray) others = hostlist_expand(partition->other_nodes ?: "", error);
+
+    if (!others)
+        return FALSE;
+    if (others->len)
+        g_ptr_array_add(lists, hostlist_compress(others));
+    EACH (const NodeSet, nodeset, partition->nodesets)
+        g_ptr_array_add(lists, all_nodes_of(nodeset));
+
+    g_autofree char *nodes = text_join(lists, ",");
+    g_string_append_printf(text, "PartitionName=%s Nodes=%s Default=%s", partition->name, nodes,
+                           partition->is_default ? "YES" : "NO");
+    end_line_with(text, partition->settings);
+    return TRUE;
+}
+
+static char *render_cloud_conf(const Target *target, GError **error)
+{
+    g_autoptr(GString) text = file_new();
+    guint port = FIRST_LOCAL_PORT;
+
+    g_string_append_printf(
+        text, "# For Slurm %d.%02d. The last line of slurm.conf is \"Include " CLOUD_CONF "\".\n\n",
+        target->version / 100, target->version % 100);
+    add_globals(text, target);
+    EACH (const NodeSet, nodeset, target->config->nodesets) {
+        g_string_append_printf(text,
+                               "\n# Node set %s, and the hidden partition that holds its timers.\n",
+                               nodeset->name);
+        if (!add_nodes(text, target, nodeset, &port, error))
+            return NULL;
+        add_timers(text, target->config, nodeset);
+    }
+    g_string_append_c(text, '\n');
+    EACH (const Partition, partition, target->config->partitions)
+        if (!add_partition(text, partition, error))
+            return NULL;
+    return g_string_free(g_steal_pointer(&text), FALSE);
+}
+
+static char *render_gres(const Target *target)
+{
+    GString *text = file_new();
+
+    EACH (const NodeSet, nodeset, target->config->nodesets) {
+        const Shape *shape = &nodeset->shape;
+        g_autofree char *nodes = shape->gpus ? all_nodes_of(nodeset) : NULL;
+
+        if (!nodes)
+            continue;
+        g_string_append_printf(text, "NodeName=%s Name=gpu%s%s File=/dev/nvidia", nodes,
+                               shape->gpu_type ? " Type=" : "", shape->gpu_type ?: "");
+        if (shape->gpus == 1)
+            g_string_append(text, "0\n");
+        else
+            g_string_append_printf(text, "[0-%d]\n", (int)shape->gpus - 1);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *render_topology(const Target *target)
+{
+    GString *text = file_new();
+    g_autoptr(GPtrArray) switches = strings_new();
+
+    EACH (const NodeSet, nodeset, target->config->nodesets) {
+        g_autofree char *nodes = all_nodes_of(nodeset);
+
+        g_ptr_array_add(switches, g_strconcat(TIMER_PREFIX, nodeset->name, NULL));
+        g_string_append_printf(text, "SwitchName=" TIMER_PREFIX "%s Nodes=%s\n", nodeset->name,
+                               nodes);
+    }
+
+    g_autofree char *all = text_join(switches, ",");
+    g_string_append_printf(text, "SwitchName=slurmburst Switches=%s\n", all);
+    return g_string_free(text, FALSE);
+}
+
+/* Unless cluster.yaml's own "slurm" has the key. */
+static void add_default(GString *text, const Config *config, const char *key, const char *value)
+{
+    EACH (const Doc, setting, doc_items(config->doc, "slurm"))
+        if (!g_ascii_strcasecmp(setting->key, key))
+            return;
+    add_setting(text, key, value);
+}
+
+static void add_state_path(GString *text, const Config *config, const char *key, const char *name)
+{
+    g_autofree char *path = g_build_filename(config->state_dir, name, NULL);
+
+    add_default(text, config, key, path);
+}
+
+char *render_standalone(const Target *target)
+{
+    const Config *config = target->config;
+    gboolean local = target_has_local_nodes(target, TRUE);
+    const char *user = local || !getpwnam("slurm") || geteuid() != 0 ? g_get_user_name() : "slurm";
+    GString *text = file_new();
+
+    add_setting(text, "ClusterName", config->cluster);
+    g_string_append_printf(text, "SlurmctldHost=%s", config->controller_host);
+    if (config->controller_address)
+        g_string_append_printf(text, "(%s)", config->controller_address);
+    g_string_append_c(text, '\n');
+    add_default(text, config, "SlurmUser", user);
+    add_state_path(text, config, "StateSaveLocation", "slurmctld");
+    add_state_path(text, config, "SlurmctldPidFile", "slurmctld.pid");
+    add_state_path(text, config, "SlurmctldLogFile", "slurmctld.log");
+    if (local) {
+        add_default(text, config, "SlurmdUser",
+                    doc_text(doc_get(config->doc, "slurm"), "SlurmUser") ?: user);
+        add_state_path(text, config, "SlurmdSpoolDir", "slurmd-%n");
+        add_state_path(text, config, "SlurmdPidFile", "slurmd-%n.pid");
+    }
+    /* These work on any image; cgroups need one that is set up for them. */
+    add_default(text, config, "ProctrackType", "proctrack/linuxproc");
+    add_default(text, config, "TaskPlugin", "task/none");
+    add_default(text, config, "SelectType", "select/cons_tres");
+    add_default(text, config, "SelectTypeParameters", "CR_CPU");
+    add_default(text, config, "MpiDefault", "none");
+    EACH (const Doc, setting, doc_items(config->doc, "slurm"))
+        add_setting(text, setting->key, setting->text);
+    return g_string_free(g_string_append(text, "Include " CLOUD_CONF "\n"), FALSE);
+}
+
+gboolean render_slurm_files(Target *target, GError **error)
+{
+    char *cloud_conf = render_cloud_conf(target, error);
+
+    if (!cloud_conf)
+        return FALSE;
+    target_add_file(target, "cloud_gres.conf", render_gres(target));
+    target_add_file(target, "cloud_topology.conf", render_topology(target));
+    target_add_file(target, CLOUD_CONF, cloud_conf);
+    if (!target->standalone_text)
+        return TRUE;
+    if (target_has_gpus(target))
+        target_add_file(target, "gres.conf",
+                        g_strdup("# " MARK_LINE "\nInclude cloud_gres.conf\n"));
+    /* From 24.05 slurmd sets cgroups up whether or not a plugin uses them. */
+    if (target->version >= 2405 && !strstr(target->standalone_text, "/cgroup"))
+        target_add_file(target, "cgroup.conf",
+                        g_strdup("# " MARK_LINE "\nCgroupPlugin=disabled\n"));
+    target_add_file(target, "slurm.conf", g_strdup(target->standalone_text));
+    return TRUE;
+}

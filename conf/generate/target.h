@@ -1,0 +1,63 @@
+/* target.h - the controller that files are being generated for, and the stages of doing so.
+ * Private to generate/. */
+#pragma once
+#include "base/error.h"
+#include "generate/generate.h"
+#include "slurm/site.h"
+
+/* Within the first lines of each file. A file without it is never overwritten. */
+#define MARK "Written by \"slurmburst generate\""
+#define MARK_LINE MARK "; change cluster.yaml, not this file."
+
+#define CLOUD_CONF "cloud.conf"
+#define TIMER_PREFIX "slurmburst-" /* of the hidden partitions */
+
+typedef struct {
+    Config *config;
+    World *world;
+    const GenerateOptions *options;
+    Report *report;
+
+    int version; /* Slurm's, as 2205 */
+    char *out_dir;
+    char *slurm_conf; /* where the files are used from is beside this */
+    char *install_dir;
+    char *standalone_text; /* or NULL */
+    Site *site;            /* empty if there is no slurm.conf to read */
+    gboolean has_site;
+    const char *slurm_user;
+
+    GPtrArray *names, *texts; /* the files */
+} Target;
+
+void target_warn(Target *target, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void target_step(Target *target, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Takes `text`. */
+void target_add_file(Target *target, const char *name, char *text);
+
+/* The path at which the controller will find one of our files, or programs. */
+char *target_file(const Target *target, const char *name);
+char *target_program(const Target *target, const char *name);
+
+gboolean target_has_local_nodes(const Target *target, gboolean local);
+gboolean target_has_gpus(const Target *target);
+
+/* locating.c: fills in everything from `version` to `slurm_user`. */
+gboolean locate(Target *target, GError **error);
+
+/* reviewing.c: refuses what would harm the site's cluster, and warns of what would surprise. */
+gboolean review_site(Target *target, GError **error);
+
+/* resolving.c: the state directory, the cluster's identity and the shapes. Yields. */
+gboolean resolve(Target *target, GError **error);
+
+/* slurm_files.c */
+char *render_standalone(const Target *target);
+gboolean render_slurm_files(Target *target, GError **error);
+
+/* scripts.c */
+void render_scripts(Target *target);
+
+/* advising.c: compares with the files and the controller as they are now. Yields. */
+void advise(Target *target);

@@ -1,0 +1,81 @@
+#!/bin/sh
+# @MARK@
+#
+# Runs as root at each boot of a node, and joins it to the cluster. The image brings Slurm, munge
+# and the cluster's key. Each launch puts its own lines above this one: they set $site_script and
+# define node_name().
+set -u
+PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+
+controller_host=@CONTROLLER_HOST@
+controller_address=@CONTROLLER_ADDRESS@
+conf_server=@CONF_SERVER@
+uses_munge=@USES_MUNGE@
+
+# Output goes to the machine's console.
+stage() {
+    echo "slurmburst: $1"
+    "$1" || {
+        echo "slurmburst: $1 failed, so slurmd is not started"
+        exit 1
+    }
+}
+
+has_systemd() {
+    [ -d /run/systemd/system ]
+}
+
+take_name() {
+    node=$(node_name) && [ -n "$node" ] && hostname "$node"
+}
+
+find_controller() {
+    [ -n "$controller_address" ] || return 0
+    line="$controller_address $controller_host"
+    grep -qxF "$line" /etc/hosts || printf '\n%s\n' "$line" >>/etc/hosts
+}
+
+# From a file, so that its own first line picks its interpreter.
+run_site_script() {
+    [ -n "${site_script:-}" ] || return 0
+    file=$(mktemp /var/tmp/slurmburst.XXXXXX) || return 1
+    printf '%s\n' "$site_script" >"$file" && chmod 700 "$file" && "$file"
+    status=$?
+    rm -f "$file"
+    return "$status"
+}
+
+start_munged() {
+    if ! "$uses_munge" || munge -n >/dev/null 2>&1; then
+        return 0
+    elif has_systemd; then
+        systemctl start munge
+    else
+        owner=$(stat -c %U /etc/munge/munge.key) && mkdir -p /run/munge &&
+            chown "$owner" /run/munge || return 1
+        if [ "$owner" = "$(id -un)" ]; then munged; else runuser -u "$owner" -- munged; fi
+    fi
+}
+
+# Slurm ignores a node that booted before it asked, and counts in whole seconds. -b reports this
+# moment as the boot, and the pause keeps that out of the second of the request.
+start_slurmd() {
+    set -- "$(command -v slurmd)" -b -N "$node" --conf-server "$conf_server"
+    [ -n "$1" ] || return 1
+    sleep 1
+    if has_systemd; then
+        systemctl stop slurmd slurmburst-slurmd 2>/dev/null
+        systemd-run --unit=slurmburst-slurmd --property=Delegate=yes --property=KillMode=process \
+            --property=LimitMEMLOCK=infinity --property=LimitNOFILE=131072 \
+            --property=TasksMax=infinity "$@" -D
+    else
+        "$@"
+    fi
+}
+
+stage take_name
+stage find_controller
+stage run_site_script
+stage start_munged
+stage start_slurmd
+echo "slurmburst: done"

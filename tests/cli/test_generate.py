@@ -1,0 +1,168 @@
+"""slurmburst generate, short of a running controller."""
+import json
+import os
+import subprocess
+
+import yaml
+
+from fakes.gce import IMAGE, Gce
+
+SHAPE = {"cpus": 2, "memory": "1GiB"}
+CLOUD = {"type": "gce", "project": "p", "credentials": {"file": "/absent"}, "machine": "m",
+         "image": "i", "zone": "eu-west-a"}
+
+
+def generate(lab, *site, options=(), status=0, nodeset=(), **changes):
+    lab.write_cluster(clouds={"g": CLOUD},
+                      nodesets={"cpu": {"max": 4, "shape": SHAPE, **dict(nodeset)}}, **changes)
+    lab.write_site(*site)
+    return lab.generate("--offline", *options, status=status)
+
+
+def lines(lab, name="cloud.conf"):
+    return (lab.etc / name).read_text().splitlines()
+
+
+def resolved(lab):
+    return yaml.safe_load((lab.etc / "config.yaml").read_text())
+
+
+def test_every_file_is_written_for_slurm_user(lab):
+    generate(lab, sync={"interval": "1m"})
+    assert {path.name for path in lab.etc.iterdir()} >= {
+        "config.yaml", "cloud.conf", "cloud_gres.conf", "cloud_topology.conf", "startup.sh",
+        "slurmsync.service", "slurmsync.timer"}
+    assert resolved(lab)["version"] == 1
+    assert "OnUnitInactiveSec=60s" in lines(lab, "slurmsync.timer")
+    assert f"User={lab.user}" in lines(lab, "slurmsync.service")
+    assert "SwitchName=slurmburst-cpu Nodes=cpu-[1-4]" in lines(lab, "cloud_topology.conf")
+    assert lab.state_dir.owner() == (lab.dir / "slurmburst.log").owner() == lab.user
+
+
+def test_cloud_conf_is_a_guest(lab):
+    generate(lab, "PrivateData=jobs", options=["--slurm-version", "22.05"],
+             timeouts={"resume": "7m", "suspend": "45s"},
+             nodeset={"min": 1, "idle": "90s", "slurm": {"Weight": 5, "Reason": "a b"}},
+             partitions={"main": {"nodes": "old[1-2]", "slurm": {"MaxTime": "10:00"}}})
+    text = lines(lab)
+    assert {"PrivateData=jobs,cloud", "TreeWidth=65533",
+            "SlurmctldParameters=power_save_interval=1,enable_configless,cloud_reg_addrs",
+            'NodeName=cpu-[1-4] State=CLOUD CPUs=2 RealMemory=1024 Weight=5 Reason="a b"',
+            "PartitionName=slurmburst-cpu Nodes=cpu-[1-4] Hidden=YES State=INACTIVE Default=NO "
+            "SuspendTime=90 ResumeTimeout=420 SuspendTimeout=45",
+            "PartitionName=slurmburst-cpu.min Nodes=cpu-1 Hidden=YES State=INACTIVE Default=NO "
+            "SuspendTime=INFINITE",
+            "PartitionName=main Nodes=old[1-2],cpu-[1-4] Default=YES MaxTime=10:00"} <= set(text)
+    assert not [line for line in text if line.startswith(("SuspendTime", "SuspendExc"))]
+
+
+def test_newer_slurm_gets_no_defunct_setting(lab):
+    generate(lab, options=["--slurm-version", "24.11.5", "--install-dir", "/opt/my burst"])
+    assert 'ResumeProgram="/opt/my burst/resume"' in lines(lab)
+    for word in ("PrivateData", "TreeWidth", "cloud_reg_addrs"):
+        assert word not in "".join(lines(lab))
+    assert "too old" in generate(lab, options=["--slurm-version", "21.08"], status=2).stderr
+
+
+def test_warnings(lab):
+    assert generate(lab, "NodeName=old1", "PartitionName=old Nodes=old1").stderr == ""
+    for line, warning in (("PartitionName=all Nodes=ALL", "will start renting machines"),
+                          ("nodename=default Weight=3", "NodeName=DEFAULT line"),
+                          ("PartitionName=DEFAULT MaxTime=5", "PartitionName=DEFAULT line"),
+                          ("PartitionName=old Default=yes", "keep one default"),
+                          ("Include cloud.conf\nFirstJobId=2", "as the last line")):
+        assert warning in generate(lab, line).stderr
+
+
+def test_what_would_harm_the_site_is_refused_and_nothing_is_written(lab):
+    (lab.etc / "nodes.conf").write_text("NodeName=cpu-[4-9]\n")
+    for site, cause in ((["ResumeProgram=/opt/ipmi-on"], "already sets ResumeProgram"),
+                        (["SuspendTime=60", "NodeName=old1"], "would power down old1"),
+                        (["PartitionName=old Nodes=old1 SuspendTime=9"], "would power down old1"),
+                        (["Include nodes.conf"], "nodes.conf:1 already defines node cpu-4"),
+                        (["Include slurm.conf"], "includes itself"),
+                        (["PartitionName=main"], "already defines partition main"),
+                        (["ClusterName=other"], "make them agree")):
+        assert cause in generate(lab, *site, status=2).stderr
+        assert not (lab.etc / "cloud.conf").exists()
+    generate(lab, "SuspendTime=60", "SuspendExcNodes=old[1-2]", "NodeName=old1")
+
+
+def test_a_foreign_file_stops_all_writing(lab):
+    (lab.etc / "cloud.conf").write_text("NodeName=mine\n")
+    assert "was not written by slurmburst" in generate(lab, status=2).stderr
+    assert {p.name for p in lab.etc.iterdir()} - {"cgroup.conf"} == {"cloud.conf", "slurm.conf"}
+    assert "was not written" in generate(lab, options=["--standalone"], status=2).stderr
+
+
+def test_the_id_lasts(lab):
+    generate(lab)
+    first = resolved(lab)["id"]
+    assert json.loads(generate(lab, options=["--json"]).stdout)["written"] == []
+    lab.sync(status=1)  # there is no controller, but the ledger now has the id
+    (lab.etc / "config.yaml").unlink()
+    generate(lab)
+    assert resolved(lab)["id"] == first
+    assert f"belongs to cluster id {first}" in generate(lab, id="another-id", status=2).stderr
+
+
+def test_a_newer_config_is_refused(lab):
+    generate(lab)
+    path = lab.etc / "config.yaml"
+    path.write_text(path.read_text().replace("version: 1", "version: 2"))
+    assert "upgrade slurmburst" in lab.sync(status=2).stderr
+    assert "newer slurmburst" in generate(lab, status=2).stderr
+
+
+def test_another_host(lab):
+    generate(lab, options=["--out", lab.work / "out", "--slurm-conf", lab.etc / "slurm.conf"],
+             paths={"slurm_bin": "/usr/../usr/bin"})
+    assert not (lab.etc / "cloud.conf").exists()
+    assert f'--config "{lab.etc}/config.yaml"' in (lab.work / "out/slurmsync.service").read_text()
+    assert "/absent/sinfo" in generate(lab, paths={"slurm_bin": "/absent"}, status=2).stderr
+
+
+def test_top_level_slurm_settings_need_standalone(lab):
+    assert "--standalone" in generate(lab, slurm={"FirstJobId": 9}, status=2).stderr
+    generate(lab, slurm={"TaskPlugin": "task/affinity"}, options=["--standalone", "--out", "new"])
+    text = (lab.work / "new/slurm.conf").read_text()
+    assert text.count("TaskPlugin") == 1 and text.endswith("task/affinity\nInclude cloud.conf\n")
+
+
+def test_shapes_come_from_the_machine_types(lab):
+    gce = Gce(lab)
+    gce.templates["t4"] = {"machineType": "n1-standard-8", "guestAccelerators": [
+        {"acceleratorType": "nvidia-tesla-t4", "acceleratorCount": 1}]}
+    lab.write_cluster(clouds={"g": {**gce.account(), "zone": gce.PLACES[0]}}, nodesets={
+        "cpu": {"max": 1, "offers": {"machine": ["c2-standard-60", "n1-standard-8"], "image": IMAGE}},
+        "gpu": {"max": 2, "shape": {"cpus": 12}, "offers": {"machine": "a2-highgpu-2g", "image": IMAGE}},
+        "t": {"max": 1, "offers": {"template": "t4"}},
+        "own": {"max": 1, "shape": {**SHAPE, "gpus": 4, "gpu_type": "x"}, "slurm": {"Gres": "tmp:1"},
+                "offers": {"template": "never-read"}}})
+    lab.write_site("GresTypes=tmp")
+    assert "Include cloud_gres.conf" in lab.generate().stdout
+    assert {"NodeName=cpu-1 State=CLOUD CPUs=8 RealMemory=29091",
+            "NodeName=gpu-[1-2] State=CLOUD CPUs=12 RealMemory=166716 Gres=gpu:a100:2",
+            "NodeName=t-1 State=CLOUD CPUs=8 RealMemory=29091 Gres=gpu:t4:1",
+            "NodeName=own-1 State=CLOUD CPUs=2 RealMemory=1024 Gres=gpu:x:4,tmp:1",
+            "GresTypes=tmp,gpu"} <= set(lines(lab))
+    assert "NodeName=gpu-[1-2] Name=gpu Type=a100 File=/dev/nvidia[0-1]" in lines(
+        lab, "cloud_gres.conf")
+    assert "--offline asks no cloud" in lab.generate("--offline", status=2).stderr
+    lab.start_slurmctld()
+    assert lab.node("gpu-2", "Gres") == "gpu:a100:2"
+
+
+def test_startup_hands_slurmd_to_systemd_where_there_is_one(lab):
+    """The commands are stand-ins that note their arguments."""
+    generate(lab, "SlurmctldPort=7000-7003", controller={"address": None})
+    os.makedirs("/run/systemd/system")
+    for name in ("hostname", "munge", "systemctl", "systemd-run", "sleep"):
+        (lab.bin / name).write_text(f'#!/bin/sh\necho {name} "$@" >>ran\n[ {name} != munge ]\n')
+        (lab.bin / name).chmod(0o755)
+    subprocess.run(["sh", "-c", f"node_name() {{ echo cpu-3; }}; . {lab.etc}/startup.sh"],
+                   env={"PATH": str(lab.bin) + ":/bin"}, check=True)
+    ran = (lab.work / "ran").read_text().splitlines()
+    assert ran[:3] == ["hostname cpu-3", "munge -n", "systemctl start munge"]
+    assert ran[-1].startswith("systemd-run ")
+    assert ran[-1].endswith("slurmd -b -N cpu-3 --conf-server ctl:7000 -D")

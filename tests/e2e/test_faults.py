@@ -1,0 +1,273 @@
+"""What goes wrong between resume and suspend, and slurmsync's repairs."""
+import json
+import os
+import signal
+import subprocess
+import threading
+
+from fakes.gce import Gce
+from fakes.server import Reply, cut_short, lose
+from lab.cluster import wait_for
+from lab.scenes import (our_tags, resume, start_by_hand, start_cloud, suspend, sync_until_clean,
+                        unwant, want)
+
+RERUN = 'echo "${SLURM_RESTART_COUNT:-0}" >>runs; [ -n "$SLURM_RESTART_COUNT" ] || sleep 600'
+
+
+def running_job(lab, script="sleep 600"):
+    job = lab.submit(script)
+    lab.wait_job(job, "RUNNING")
+    lab.sync()
+    return job
+
+
+def everything(lab, fake):
+    return (lab.ledger("SELECT * FROM launch"), fake.nodes(),
+            [len(fake.calls(call)) for call in ("create", "delete")])
+
+
+def test_job_reruns_when_its_instance_is_deleted(lab):
+    gce = start_cloud(Gce(lab), nodeset={"max": 1})
+    job = running_job(lab, RERUN)
+    wait_for("the job's first line", (lab.work / "runs").exists)
+    gce.vanish(gce.machine_of("n-1").ref)
+    lab.start_timer()
+    lab.wait_job(job, "COMPLETED")
+    assert (lab.work / "runs").read_text().split() == ["0", "1"]
+    assert "n-1: give-back: lost its machine: sky says that it is gone" in lab.log()
+
+
+def test_stopped_instance_is_removed(lab):
+    gce = start_cloud(Gce(lab))
+    lab.power_up("n-1")
+    gce.stop(gce.machine_of("n-1").ref)
+    sync_until_clean(gce)
+    assert "it is stopped" in lab.log()
+
+
+def kill_resume_at_create(lab, fake):
+    def kill(reply):
+        for pid in lab.pids("resume"):
+            os.kill(pid, signal.SIGKILL)
+    fake.inject("create", after=kill)
+
+
+def test_resume_killed_after_its_create(lab):
+    gce = start_cloud(Gce(lab))
+    kill_resume_at_create(lab, gce)
+    job = lab.submit("true", "-N2")
+    wait_for("the create", lambda: gce.calls("create"))
+    lab.wait_quiet()
+    assert "n-[1-2]: finish" in lab.sync().stderr
+    assert gce.nodes() == ["n-1", "n-2"]
+    first, again = gce.calls("create")
+    assert (first.target, first.body) == (again.target, again.body)
+    lab.start_timer()
+    lab.wait_job(job, "COMPLETED")
+    assert lab.ledger("SELECT count(*) FROM launch") == [(2,)]
+
+
+def test_create_that_lands_after_suspend_is_reaped(lab):
+    gce = start_cloud(Gce(lab))
+    gce.create_seconds = 4
+    kill_resume_at_create(lab, gce)
+    lab.update("n-1", "state=power_up")
+    wait_for("the create", gce.nodes)
+    unwant(lab, "n-1")
+    lab.wait_quiet()
+    sync_until_clean(gce)
+    assert len(gce.calls("create")) == 1
+
+
+def test_lost_reply_is_sent_again_and_buys_no_second_machine(lab):
+    gce = Gce(lab)
+    start_by_hand(gce, nodeset={"offers": [gce.offer(0), gce.offer(1)]})
+    gce.inject("create", after=lose, times=3)
+    gce.inject("create", gce.refusal("unavailable"))
+    resume(lab, "n-[1-2]")
+    assert gce.nodes() == ["n-1", "n-2"]
+    assert len({(call.target, call.body) for call in gce.calls("create")}) == 1
+
+
+def test_unreadable_cloud_or_slurm_changes_nothing(lab):
+    gce = start_cloud(Gce(lab))
+    gce.page_size = 1
+    job = running_job(lab)
+    gce.plant("n-2", our_tags(lab))  # a pass that acted would record this
+    before = everything(lab, gce)
+    for fault in ({"reply": gce.refusal("denied")}, {"after": cut_short}, {"reply": Reply(200, "")},
+                  {"reply": Reply(200, {})},
+                  {"reply": gce.refusal("unavailable"), "when": lambda r: "pageToken" in r.query}):
+        gce.inject("list", times=99, **fault)
+        assert "cannot list machines" in lab.sync(status=1).stderr
+        gce.faults.clear()
+    lab.stop_slurmctld()
+    assert "cannot read Slurm" in lab.sync(status=1).stderr
+    assert everything(lab, gce) == before
+    lab.start_slurmctld()
+    assert lab.job(job) == "RUNNING"
+
+
+def test_listing_that_omits_a_machine_kills_no_job(lab):
+    gce = start_cloud(Gce(lab))
+    job = running_job(lab)
+    gce.hidden.append(gce.machine_of("n-1").ref)
+    looked_up = len(gce.calls("get"))
+    wait_for("a direct look-up", lambda: lab.sync() and len(gce.calls("get")) > looked_up)
+    assert (lab.job(job), gce.nodes()) == ("RUNNING", ["n-1"])
+
+
+def test_refusal_shows_in_sinfo_and_the_job_moves_on(lab):
+    """ResumeTimeout is three minutes, Slurm's requeue delay two, and each wait here one."""
+    gce = start_cloud(Gce(lab))
+    gce.create_errors.append({"code": "QUOTA_EXCEEDED", "message": 'Quota "CPUS"\nexceeded; $(id)'})
+    job = lab.submit("true")
+    lab.wait_job(job, "COMPLETED")
+    assert lab.job(job, "NodeList") == "n-2"
+    assert lab.out("sinfo", "-R", "-h", "-o", "%N %E").startswith(
+        "n-1 slurmburst: over quota at sky g1-small europe-west4-a: QUOTA_EXCEEDED: "
+        "Quota 'CPUS' exceeded; $(id); raise the quota")
+    lab.wait_state("n-1", "down", "powered_down")
+    assert "return" not in lab.sync().stderr
+
+
+def test_failed_nodes_return_but_an_administrators_do_not(lab):
+    gce = start_cloud(
+    Gce(lab), nodeset={
+        "max": 3}, sync={
+            "cooldown": "1s"}, timeouts={
+                "resume": "6s"})
+    gce.boots = False
+    gce.inject("create", gce.refusal("denied"))
+    lab.update("n-3", "state=down", "reason=bad disk | a=b")
+    lab.update("n-1", "state=power_up")
+    lab.wait_state("n-1", "down")
+    lab.update("n-2", "state=power_up")
+    lab.wait_state("n-2", "down")
+    wait_for("ResumeFailProgram to delete the machine", lambda: gce.calls("delete"))
+    lab.start_timer()
+    lab.wait_state("n-1", "idle")
+    lab.wait_state("n-2", "idle")
+    assert ("down" in lab.state("n-3"), lab.node("n-3", "Reason")) == (True, "bad disk | a=b")
+
+
+def test_nodes_left_over_go_to_the_next_offer(lab):
+    gce = Gce(lab)
+    start_by_hand(gce, nodeset={"max": 4, "offers": [gce.offer(0), gce.offer(1)]})
+    gce.capacity = {gce.PLACES[0]: 1, gce.PLACES[1]: 2}
+    resume(lab, "n-[1-4]", status=1)
+    assert gce.nodes() == ["n-2", "n-3", "n-4"]
+    assert gce.machine_of("n-2").place == gce.PLACES[1]
+    assert "no capacity at sky g1-small europe-west4-b: ZONE_RESOURCE" in lab.node("n-1", "Reason")
+    assert "down" not in lab.state("n-2")
+
+
+def test_the_clouds_own_failure_is_tried_three_times(lab):
+    gce = start_by_hand(Gce(lab))
+    gce.create_errors += [{"code": "INTERNAL_ERROR", "message": "Internal error."}] * 5
+    resume(lab, "n-1", status=1)
+    assert len({call.target for call in gce.calls("create")}) == 3
+    resume(lab, "n-2")
+    assert gce.nodes() == ["n-2"]
+
+
+def test_lagging_listing_fails_no_launch(lab):
+    gce = start_by_hand(Gce(lab), nodeset={"max": 40})
+    gce.listing_lag = 3600
+    resume(lab, "n-[1-40]")
+    assert lab.node("n-40", "NodeAddr") == gce.machine_of("n-40").address
+
+
+def test_retry_after_is_obeyed(lab):
+    gce = start_by_hand(Gce(lab))
+    throttled = gce.refusal("throttled")
+    throttled.headers["Retry-After"] = "2"
+    gce.inject("create", throttled)
+    resume(lab, "n-1")
+    first, second = gce.calls("create")
+    assert second.at - first.at >= 2
+
+
+def test_deletes_are_repeated_until_the_machine_is_seen_gone(lab):
+    gce = start_by_hand(Gce(lab))
+    resume(lab, "n-[1-2]")
+    gce.inject("delete", gce.refusal("denied"))
+    gce.failing_deletes = 1
+    assert "cannot delete" in suspend(lab, "n-[1-2]", status=1)
+    assert gce.nodes() == ["n-1", "n-2"]
+    sync_until_clean(gce)
+
+
+def test_machine_behind_a_powered_down_node_is_removed(lab):
+    gce = start_by_hand(Gce(lab))
+    resume(lab, "n-1")
+    unwant(lab, "n-1")
+    before = everything(lab, gce)
+    assert lab.sync("--dry-run").stdout == "n-1: retire: Slurm has powered it down\n"
+    action, = json.loads(lab.sync("--dry-run", "--json").stdout)["actions"]
+    assert (action["action"], action["machine"]) == ("retire", gce.machine_of("n-1").ref)
+    assert everything(lab, gce) == before
+    sync_until_clean(gce)
+    assert lab.sync("--dry-run").stdout == "nothing to do\n"
+
+
+def test_only_our_orphans_go_and_many_need_confirming(lab):
+    gce = start_by_hand(Gce(lab), nodeset={"max": 9})
+    ours = our_tags(lab)
+    gce.plant("n-1", {})
+    gce.plant("n-2", {**ours, "slurmburst-cluster": ours["slurmburst-cluster"] + "-2"})
+    for number in range(3, 10):
+        gce.plant(f"n-{number}", ours)
+    assert "n-[3-9]: record" in lab.sync().stderr
+    wait_for("the alert", lambda: "slurmsync --confirm" in lab.sync(status=None).stderr)
+    assert not gce.calls("delete")
+    gce.plant("n-3", {**ours, "slurmburst-owner": "another", "slurmburst-batch": "other"})
+    assert 'the owner "another"' in lab.sync("--confirm", status=1).stderr
+    wait_for("the orphans to go", lambda: gce.nodes() == ["n-1", "n-2", "n-3"])
+
+
+def test_lost_ledger_costs_no_job(lab):
+    gce = start_cloud(Gce(lab))
+    job = running_job(lab, "until [ -e stop ]; do sleep 0.1; done")
+    lab.wait_quiet()
+    (lab.state_dir / "ledger.db").unlink()
+    assert "n-1: adopt" in lab.sync().stderr
+    (lab.work / "stop").touch()
+    lab.wait_job(job, "COMPLETED")
+    lab.update("n-1", "state=power_down")
+    wait_for("suspend to delete the adopted machine", lambda: not gce.nodes())
+
+
+def test_a_copy_on_another_controller_reaps_nothing(lab):
+    gce = start_by_hand(Gce(lab))
+    resume(lab, "n-1")
+    unwant(lab, "n-1")
+    lab.stop_slurmctld()
+    conf = lab.etc / "slurm.conf"
+    conf.write_text(conf.read_text().replace("SlurmctldHost=ctl", "SlurmctldHost=test"))
+    lab.command("hostname", "test")
+    lab.start_slurmctld()
+    assert "the live one is lab-test-" in lab.sync(status=2).stderr
+    lab.program("real-suspend", "--foreground", "n-1", status=2)
+    assert not gce.calls("delete")
+
+
+def test_only_one_pass_acts_at_a_time(lab):
+    gce = start_by_hand(Gce(lab))
+    release = threading.Event()
+    gce.inject("list", after=lambda reply: release.wait() and reply)
+    first = subprocess.Popen([lab.bin / "slurmsync"])
+    wait_for("the first pass to list", lambda: gce.calls("list"))
+    assert "another slurmsync" in lab.sync().stderr
+    assert len(gce.calls("list")) == 1
+    release.set()
+    assert first.wait() == 0
+
+
+def test_racing_resumes_make_one_machine_a_node(lab):
+    gce = start_by_hand(Gce(lab), nodeset={"max": 6})
+    want(lab, "n-[1-6]")
+    racers = [subprocess.Popen([lab.bin / "real-resume", "--foreground", f"n-[{n}-6]"])
+              for n in (5, 4, 3, 2, 1, 1)]
+    assert [racer.wait() for racer in racers] == [0] * 6
+    assert gce.nodes() == [f"n-{n}" for n in range(1, 7)]

@@ -1,0 +1,139 @@
+"""What every fake cloud shares beyond HTTP: machines, their lives, and knobs for tests."""
+import heapq
+import itertools
+import ssl
+import threading
+import time
+import traceback
+from dataclasses import dataclass, field
+from typing import Any, Callable, Dict, List, Optional, Tuple
+
+from lab.cluster import Lab
+
+from .server import Reply, Server
+
+
+@dataclass
+class Machine:
+    ref: str  # what the cloud calls it
+    place: str
+    tags: Dict[str, str]
+    spec: Dict[str, Any] = field(default_factory=dict)  # as it was asked for
+    hostname: str = ""
+    startup: str = ""
+    env: Dict[str, str] = field(default_factory=dict)  # of its start-up script
+    state: str = "starting"  # then running; and stopped, or deleting
+    address: Optional[str] = None
+    created: float = field(default_factory=time.time)
+
+
+class FakeCloud(Server):
+    PLACES: Tuple[str, str]  # two zones or subnets that offers may name
+
+    def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
+        self.lab = lab
+        self.machines: Dict[str, Machine] = {}
+        self.leaked: List[str] = []  # disks and interfaces that outlived their machines
+        self.boots = True  # if not, machines run but start no slurmd
+        self.capacity: Dict[str, int] = {}  # machines that still fit, by place; else any number
+        self.listing_lag = 0.0
+        self.page_size = 500
+        self.create_seconds = 0.3
+        self.delete_seconds = 0.3
+        self.hidden: List[str] = []  # refs that listings omit, though they exist
+        self._agenda: List[Tuple[float, int, Callable[[], None]]] = []
+        self._order = itertools.count()
+        super().__init__(tls)
+        lab.checks.append(self.check)
+        threading.Thread(target=self._keep_time, daemon=True).start()
+
+    # What each cloud supplies.
+
+    def account(self) -> Dict[str, Any]:
+        """Its entry under `clouds` in cluster.yaml."""
+        raise NotImplementedError
+
+    def offer(self, place: int = 0) -> Dict[str, Any]:
+        """An offer of a small machine, less its `cloud`."""
+        raise NotImplementedError
+
+    def refusal(self, kind: str) -> Reply:
+        """Its own way to say quota, denied, throttled or unavailable."""
+        raise NotImplementedError
+
+    def node_of(self, machine: Machine) -> str:
+        raise NotImplementedError
+
+    def plant(self, node: str, tags: Dict[str, str]) -> Machine:
+        """A running machine for `node` that no request made."""
+        raise NotImplementedError
+
+    # The life of a machine.
+
+    def later(self, seconds: float, act: Callable[[], None]) -> None:
+        heapq.heappush(self._agenda, (time.monotonic() + seconds, next(self._order), act))
+
+    def _keep_time(self) -> None:
+        while True:
+            time.sleep(0.02)
+            with self.lock:
+                while self._agenda and self._agenda[0][0] <= time.monotonic():
+                    try:
+                        heapq.heappop(self._agenda)[2]()
+                    except Exception:
+                        self.violations.append(traceback.format_exc())
+
+    def take_capacity(self, place: str, wanted: int, least: int = 1) -> int:
+        granted = min(wanted, self.capacity.get(place, wanted))
+        granted = granted if granted >= least else 0
+        if place in self.capacity:
+            self.capacity[place] -= granted
+        return granted
+
+    def add(self, machine: Machine) -> Machine:
+        self.machines[machine.ref] = machine
+        self.later(self.create_seconds, lambda: self._power_on(machine))
+        return machine
+
+    def _power_on(self, machine: Machine) -> None:
+        if machine.state != "starting":
+            return
+        machine.state = "running"
+        machine.address = machine.address or self.lab.machines.new_address()
+        if self.boots and machine.startup:
+            self.lab.machines.boot(machine.ref, machine.hostname, machine.address, machine.startup,
+                                   machine.env)
+
+    def stop(self, ref: str) -> None:
+        with self.lock:
+            self.machines[ref].state = "stopped"
+            self.lab.machines.halt(ref)
+
+    def delete(self, ref: str) -> None:
+        self.machines[ref].state = "deleting"
+        self.lab.machines.halt(ref)
+        self.later(self.delete_seconds, lambda: self.vanish(ref))
+
+    def vanish(self, ref: str) -> None:
+        """Deletes a machine at once, as someone at the cloud's console might."""
+        with self.lock:
+            self.lab.machines.halt(ref)
+            self.machines.pop(ref, None)
+
+    def listed(self) -> List[Machine]:
+        return [machine for machine in self.machines.values() if machine.ref not in self.hidden
+                and time.time() - machine.created >= self.listing_lag]
+
+    def nodes(self) -> List[str]:
+        """The node of each machine, so a node with two machines comes twice."""
+        with self.lock:
+            return sorted(self.node_of(machine) for machine in self.machines.values())
+
+    def machine_of(self, node: str) -> Machine:
+        with self.lock:
+            machine, = (m for m in self.machines.values() if self.node_of(m) == node)
+            return machine
+
+    def check(self) -> None:
+        super().check()
+        assert not self.leaked, f"left behind: {self.leaked}"

@@ -1,0 +1,261 @@
+"""A fake Compute Engine. Its behaviour follows Google's documents, not what our client needs."""
+import datetime
+import re
+import secrets
+import ssl
+import uuid
+from functools import partial
+from typing import Any, Callable, Dict, List, Optional, Tuple
+
+from lab.cluster import Lab, merged
+
+from .cloud import FakeCloud, Machine
+from .gce_schema import DOCUMENT, Discovery
+from .gce_wire import error, invalid, masked, matches, not_found
+from .google_auth import GoogleAuth
+from .server import Refusal, Reply, Request
+
+PROJECT = "lab-project"
+IMAGE = f"projects/{PROJECT}/global/images/family/hpc"
+LINK = f"https://www.googleapis.com/compute/v1/projects/{PROJECT}"
+NAME = r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?"
+# A stopped machine is TERMINATED, and one that is being deleted is STOPPING.
+STATUS = {"starting": "PROVISIONING", "running": "RUNNING", "stopped": "TERMINATED",
+          "deleting": "STOPPING"}
+MACHINE_TYPES: Dict[str, Dict[str, Any]] = {
+    "g1-small": {"guestCpus": 1, "memoryMb": 1740},
+    "n1-standard-8": {"guestCpus": 8, "memoryMb": 30720},
+    "c2-standard-60": {"guestCpus": 60, "memoryMb": 245760},
+    "a2-highgpu-2g": {"guestCpus": 24, "memoryMb": 174080, "accelerators": [
+        {"guestAcceleratorType": "nvidia-tesla-a100", "guestAcceleratorCount": 2}]},
+}
+Resource = Dict[str, Any]
+
+
+def new_id() -> str:
+    return str(2 ** 63 + secrets.randbits(62))  # too large for a signed 64-bit number
+
+
+def timestamp(seconds: float) -> str:
+    pacific = datetime.timezone(datetime.timedelta(hours=-8))
+    return datetime.datetime.fromtimestamp(seconds, pacific).isoformat(timespec="milliseconds")
+
+
+class Gce(FakeCloud):
+    PLACES = ("europe-west4-a", "europe-west4-b")
+
+    def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
+        self.auth = GoogleAuth()
+        self.discovery = Discovery() if DOCUMENT.exists() else None
+        self.templates: Dict[str, Resource] = {}
+        self.operations: Dict[str, Resource] = {}
+        self.create_errors: List[Resource] = []  # each fails one whole operation, in turn
+        self.failing_deletes = 0  # so many are accepted, and fail later
+        super().__init__(lab, tls)
+        self.key_file = lab.own(self.auth.write_key(lab.dir / f"gce-{new_id()}.json", self.url))
+
+    def account(self) -> Dict[str, Any]:
+        return {"type": "gce", "project": PROJECT, "endpoint": self.url,
+                "credentials": {"file": str(self.key_file)}}
+
+    def offer(self, place: int = 0) -> Dict[str, Any]:
+        return {"machine": "g1-small", "zone": self.PLACES[place], "image": IMAGE}
+
+    def refusal(self, kind: str) -> Reply:
+        return {
+            "quota": error(403, "quotaExceeded", "Quota 'CPUS' exceeded.  Limit: 24.0."),
+            "denied": error(403, "forbidden", "Required 'compute.instances.create' permission"),
+            "throttled": error(403, "rateLimitExceeded", "Quota exceeded for quota metric"),
+            "unavailable": error(503, "backendError", "Internal error. Please try again."),
+        }[kind]
+
+    def node_of(self, machine: Machine) -> str:
+        return machine.ref.rpartition("-")[0]
+
+    def plant(self, node: str, tags: Dict[str, str]) -> Machine:
+        with self.lock:
+            return self.add(Machine(f"{node}-{tags.get('slurmburst-batch', 'planted')}",
+                                    self.PLACES[0], tags, {"id": new_id()}, state="running",
+                                    address=self.lab.machines.new_address()))
+
+    def route(self, request: Request) -> Tuple[str, Callable[[], Reply]]:
+        if request.path == "/token":
+            return "token", partial(self.auth.grant, request)
+        zone = r"zones/([^/]+)"
+        routes: List[Tuple[str, str, str, Callable[..., Resource]]] = [
+            ("create", "POST", zone + "/instances/bulkInsert", self.bulk_insert),
+            ("list", "GET", zone + "/instances", self.list_instances),
+            ("get", "GET", zone + "/instances/([^/]+)", self.get_instance),
+            ("delete", "DELETE", zone + "/instances/([^/]+)", self.delete_instance),
+            ("poll", "GET", zone + "/operations/([^/]+)", self.get_operation),
+            ("operations", "GET", zone + "/operations", self.list_operations),
+            ("shape", "GET", zone + "/machineTypes/([^/]+)", self.get_machine_type),
+            ("template", "GET", "global/instanceTemplates/([^/]+)", self.get_template)]
+        for call, method, pattern, handler in routes:
+            found = re.fullmatch(f"/compute/v1/projects/([^/]+)/{pattern}", request.path)
+            if found and method == request.method:
+                return call, partial(self.serve_api, request, handler, *found.groups())
+        self.violations.append(f"no such call: {request.method} {request.path}")
+        return "unknown", lambda: Reply(404, "<html>Not Found</html>")
+
+    def serve_api(self, request: Request, handler: Callable[..., Resource], project: str,
+                  *names: str) -> Reply:
+        if not self.auth.allows(request):
+            return error(401, "authError", "Request had invalid authentication credentials.")
+        faults = self.discovery.request_faults(request) if self.discovery else []
+        self.violations += faults
+        if faults:
+            return error(400, "invalid", faults[0])
+        if project != PROJECT:
+            raise not_found(f"projects/{project}")
+        body = masked(handler(request, *names), request.query.get("fields", ""))
+        self.violations += self.discovery.reply_faults(request, body) if self.discovery else []
+        return Reply(200, body)
+
+    def new_operation(self, zone: str, kind: str, **members: Any) -> Resource:
+        name = f"operation-{secrets.token_hex(12)}"
+        self.operations[name] = {
+            "kind": "compute#operation", "id": new_id(), "name": name, "operationType": kind,
+            "zone": f"{LINK}/zones/{zone}", "status": "RUNNING", "progress": 0,
+            "selfLink": f"{LINK}/zones/{zone}/operations/{name}", **members}
+        return self.operations[name]
+
+    @staticmethod
+    def finish(operation: Resource, *errors: Resource, **members: Any) -> None:
+        operation.update(members, status="DONE", progress=100)
+        if errors:
+            operation.update(error={"errors": list(errors)}, httpErrorStatusCode=503)
+
+    def properties_of(self, request: Request) -> Resource:
+        body, properties = request.json, {}
+        if "sourceInstanceTemplate" in body:
+            name = body["sourceInstanceTemplate"].rpartition("/")[2]
+            properties = self.get_template(request, name)["properties"]
+        properties = merged(properties, body.get("instanceProperties", {}))
+        for name, value in properties.get("labels", {}).items():
+            if not re.fullmatch(r"[a-z][-\w]{0,62}=[-a-z0-9_]{0,63}", f"{name}={value}"):
+                raise invalid("resource.labels", name)
+        for member in ("disks", "networkInterfaces", "machineType"):
+            if not properties.get(member):
+                raise invalid(f"resource.instanceProperties.{member}", "")
+        boot = [disk for disk in properties["disks"] if disk.get("boot")]
+        if len(boot) != 1:
+            raise invalid("resource.instanceProperties.disks", "one must be the boot disk")
+        if boot[0]["initializeParams"].get("sourceImage") != IMAGE:
+            raise not_found(boot[0]["initializeParams"].get("sourceImage"))
+        return properties
+
+    def bulk_insert(self, request: Request, zone: str) -> Resource:
+        token = request.query.get("requestId")
+        if token and not uuid.UUID(token).int:
+            raise invalid("requestId", token)
+        for operation in self.operations.values():
+            if token and operation.get("clientOperationId") == token:
+                return operation
+        properties, names = self.properties_of(request), list(request.json["perInstanceProperties"])
+        if not int(request.json["count"]) == len(names) <= 5000:
+            raise invalid("resource.count", request.json["count"])
+        for name in names:
+            if not re.fullmatch(NAME, name):
+                raise invalid("resource.name", name)
+            if name in self.machines:
+                raise Refusal(error(409, "alreadyExists", f"The resource '{name}' already exists"))
+        operation = self.new_operation(zone, "bulkInsert", operationGroupId=str(uuid.uuid4()),
+                                       **({"clientOperationId": token} if token else {}))
+        least = int(request.json.get("minCount", len(names)))
+        self.make_machines(operation, zone, names, least, properties)
+        return operation
+
+    def make_machines(self, operation: Resource, zone: str, names: List[str], least: int,
+                      properties: Resource) -> None:
+        cause = {"code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message":
+                 f"The zone '{zone}' does not have enough resources available."}
+        if self.create_errors:
+            made, cause = 0, self.create_errors.pop(0)
+        elif properties["machineType"] not in MACHINE_TYPES:
+            made, cause = 0, {"code": "INTERNAL_ERROR", "message": "Internal error."}
+        else:
+            made = self.take_capacity(zone, len(names), least)
+        metadata = {item["key"]: item["value"]
+                    for item in properties.get("metadata", {}).get("items", [])}
+        # Nothing promises that the first names are the ones made.
+        for name in names[len(names) - made:]:
+            self.add(Machine(name, zone, properties.get("labels", {}),
+                             {**properties, "id": new_id()}, f"{name}.{zone}.internal"[:63],
+                             metadata.get("startup-script", "")))
+        for name in names[:len(names) - made]:
+            self.finish(self.new_operation(zone, "insert", targetLink=f"{LINK}/{name}",
+                                           operationGroupId=operation["operationGroupId"]), cause)
+        counts = {"targetVmCount": len(names), "createdVmCount": made,
+                  "failedToCreateVmCount": len(names) - made}
+        status: Resource = {"status": "DONE"}
+        status.update({name: count for name, count in counts.items() if count})
+        errors = [] if made else [{"code": "VM_MIN_COUNT_NOT_REACHED", "message":
+                                   f"Requested minimum count of {least} VMs was not made."}, cause]
+        self.later(self.create_seconds, lambda: self.finish(
+            operation, *errors,
+            instancesBulkInsertOperationMetadata={"perLocationStatus": {f"zones/{zone}": status}}))
+
+    def describe(self, machine: Machine) -> Resource:
+        address = {"networkIP": machine.address} if machine.address else {}
+        return {"kind": "compute#instance", "id": machine.spec["id"], "name": machine.ref,
+                "creationTimestamp": timestamp(machine.created), "status": STATUS[machine.state],
+                "zone": f"{LINK}/zones/{machine.place}", "labels": machine.tags,
+                "networkInterfaces": [{"name": "nic0", **address}]}
+
+    def page(self, request: Request, kind: str, items: List[Resource]) -> Resource:
+        """Filters within the page, so a page can be empty and yet not the last."""
+        size = min(int(request.query.get("maxResults", 500)), self.page_size)
+        after = request.query.get("pageToken", "").removeprefix("a+b/c=")
+        rest = sorted((i for i in items if i["name"] > after), key=lambda i: str(i["name"]))
+        chosen = [item for item in rest[:size] if matches(item, request.query.get("filter", ""))]
+        more = {"nextPageToken": "a+b/c=" + rest[size - 1]["name"]} if len(rest) > size else {}
+        return {"kind": kind, **({"items": chosen} if chosen else {}), **more}
+
+    def list_instances(self, request: Request, zone: str) -> Resource:
+        return self.page(request, "compute#instanceList",
+                         [self.describe(m) for m in self.listed() if m.place == zone])
+
+    def list_operations(self, request: Request, zone: str) -> Resource:
+        wanted = request.query.get("filter", "")
+        return self.page(request, "compute#operationList",
+                         [o for o in self.operations.values() if matches(o, wanted)])
+
+    def find(self, zone: str, name: str) -> Machine:
+        if name not in self.machines or self.machines[name].place != zone:
+            raise not_found(f"projects/{PROJECT}/zones/{zone}/instances/{name}")
+        return self.machines[name]
+
+    def get_instance(self, request: Request, zone: str, name: str) -> Resource:
+        return self.describe(self.find(zone, name))
+
+    def delete_instance(self, request: Request, zone: str, name: str) -> Resource:
+        machine, errors = self.find(zone, name), []
+        if machine.state == "starting":
+            raise Refusal(error(400, "resourceNotReady", f"The resource '{name}' is not ready"))
+        if self.failing_deletes:
+            self.failing_deletes -= 1
+            errors = [{"code": "INTERNAL_ERROR", "message": "Internal error."}]
+        else:
+            self.leaked += [f"a disk of {name}" for disk in machine.spec.get("disks", [])
+                            if "initializeParams" in disk and not disk.get("autoDelete")]
+            self.delete(name)
+        operation = self.new_operation(zone, "delete", targetId=machine.spec["id"])
+        self.later(self.delete_seconds, lambda: self.finish(operation, *errors))
+        return operation
+
+    def get_operation(self, request: Request, zone: str, name: str) -> Resource:
+        if name not in self.operations:
+            raise not_found(f"projects/{PROJECT}/zones/{zone}/operations/{name}")
+        return self.operations[name]
+
+    def get_machine_type(self, request: Request, zone: str, name: str) -> Resource:
+        if name not in MACHINE_TYPES:
+            raise not_found(f"projects/{PROJECT}/zones/{zone}/machineTypes/{name}")
+        return {"kind": "compute#machineType", "name": name, "zone": zone, **MACHINE_TYPES[name]}
+
+    def get_template(self, request: Request, name: str) -> Resource:
+        if name not in self.templates:
+            raise not_found(f"projects/{PROJECT}/global/instanceTemplates/{name}")
+        return {"kind": "compute#instanceTemplate",
+            "name": name, "properties": self.templates[name]}

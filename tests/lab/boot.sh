@@ -1,0 +1,37 @@
+#!/bin/bash
+# boot.sh DIR HOSTNAME ADDRESS KEY - the firmware and image of a fake cloud's machine.
+#
+# Runs as the first process of the machine's namespaces. The image has Slurm, munge and the
+# cluster's key, and nothing of slurmburst's: joining is left to DIR/startup, which the cloud got.
+set -eu
+dir=$1
+hostname "$2"
+ip link set lo up
+echo "namespaces made" >&3
+exec 3>&-
+read -r _ # until the network cable is in
+ip address add "$3/16" dev eth0
+ip link set eth0 up
+
+printf '127.0.0.1 localhost\n' >"$dir/hosts"
+mount --bind "$dir/hosts" /etc/hosts
+for path in /run /var/spool /var/log /var/lib/munge /var/tmp /etc/munge; do
+    mount -t tmpfs -o mode=755 none "$path"
+done
+mkdir /var/log/munge
+install -m 400 "$4" /etc/munge/munge.key
+if [ "$(id -u)" = 0 ]; then
+    chown -R munge: /etc/munge /var/log/munge /var/lib/munge
+else
+    # In a user namespace / seems to be nobody's, and munged would refuse to run below it.
+    mkdir "$dir/bin"
+    printf '#!/bin/sh\nexec %s --force\n' "$(command -v munged)" >"$dir/bin/munged"
+    chmod 755 "$dir/bin/munged"
+    PATH=$dir/bin:$PATH
+fi
+
+"$dir/startup" </dev/null || echo "the start-up script exited with $?"
+while :; do
+    sleep infinity &
+    wait
+done

@@ -1,0 +1,60 @@
+"""Machines for the fake clouds: each is a set of namespaces on the lab's bridge."""
+import os
+import subprocess
+from pathlib import Path
+from typing import Dict, Optional
+
+from .isolation import PATH, run
+
+BRIDGE = "br0"
+CONTROLLER_ADDRESS = "10.77.0.1"
+
+
+def make_network() -> None:
+    # Without an address of its own, a bridge takes that of whichever port it has.
+    run("ip", "link", "add", BRIDGE, "address", "02:00:00:01:00:01", "type", "bridge")
+    run("ip", "address", "add", f"{CONTROLLER_ADDRESS}/16", "dev", BRIDGE)
+    run("ip", "link", "set", BRIDGE, "up")
+
+
+class Machines:
+    def __init__(self, directory: Path, munge_key: Path) -> None:
+        self.directory = directory
+        self.munge_key = munge_key
+        self.running: Dict[str, "subprocess.Popen[bytes]"] = {}
+        self.addresses = 0
+
+    def new_address(self) -> str:
+        self.addresses += 1
+        return f"10.77.{1 + self.addresses // 250}.{1 + self.addresses % 250}"
+
+    def boot(self, name: str, hostname: str, address: str, startup: str,
+             env: Optional[Dict[str, str]] = None) -> None:
+        home = self.directory / name
+        home.mkdir(parents=True, exist_ok=True)
+        # Written by a child: a file that any fork of ours still has open could not be executed.
+        subprocess.run(["install", "-m", "755", "/dev/stdin", home / "startup"],
+                       input=startup.encode(), check=True)
+        with open(home / "console", "ab") as console:
+            process = subprocess.Popen(
+                ["unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child",
+                 "--mount-proc", "bash", "-c", 'exec "$@" 3>&1 >&2', "boot",
+                 Path(__file__).with_name("boot.sh"), home, hostname, address, self.munge_key],
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=console, cwd="/",
+                env={"PATH": PATH, **(env or {})}, start_new_session=True)
+        assert process.stdin and process.stdout
+        self.running[name] = process
+        process.stdout.readline()
+        run("ip", "link", "add", f"v{process.pid}", "master", BRIDGE, "up", "type", "veth",
+            "peer", "name", "eth0", "netns", str(process.pid))
+        os.write(process.stdin.fileno(), b"\n")
+
+    def halt(self, name: str) -> None:
+        process = self.running.pop(name, None)
+        if process:
+            process.kill()
+            process.wait()
+
+    def console(self, name: str) -> str:
+        path = self.directory / name / "console"
+        return path.read_text(errors="replace") if path.exists() else ""
