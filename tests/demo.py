@@ -45,7 +45,9 @@ def demonstrate(lab: Lab, kind: str) -> None:
         nodeset["offers"] = [fake.offer()]
     else:
         nodeset["shape"] = {"cpus": 1, "memory": "256MiB"}
-    users = {"SlurmUser": lab.user, "SlurmdUser": getpass.getuser()} if fake else {}
+    users = {"SlurmUser": lab.user}
+    if fake:
+        users["SlurmdUser"] = getpass.getuser()
     lab.write_cluster(clouds={kind: fake.account() if fake else {"type": "local"}},
                       nodesets={"demo": nodeset}, timeouts={"idle": "2s"}, slurm={**QUICK, **users})
     print("$ slurmburst generate cluster.yaml --standalone")
@@ -68,9 +70,8 @@ def demonstrate(lab: Lab, kind: str) -> None:
 def main() -> int:
     kind = sys.argv[1] if len(sys.argv) > 1 else "local"
     if kind not in ("local", *FAKES):
-        print(
-    f"there is no demo of \"{kind}\"; choose from local, {', '.join(FAKES)}",
-     file=sys.stderr)
+        known = ", ".join(["local", *FAKES])
+        print(f'there is no demo of "{kind}"; choose from {known}', file=sys.stderr)
         return 2
     lab = Lab(Path(tempfile.mkdtemp(prefix="slurmburst-demo-", dir="/tmp")))
     try:

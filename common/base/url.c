@@ -5,7 +5,7 @@
 
 #define PORT_AND_PATH "(:[0-9]{1,5})?([/?][!-~]*)?"
 
-gboolean url_is_loopback(const char *url)
+static gboolean url_is_loopback(const char *url)
 {
     return text_matches(
         url,
@@ -20,6 +20,23 @@ gboolean url_check(const char *url, GError **error)
     if (g_str_has_prefix(url, "http:") && !url_is_loopback(url))
         return fail_input(error, "plain http is allowed only to loopback; use https");
     return TRUE;
+}
+
+gboolean url_check_metadata(const char *url, GError **error)
+{
+    return text_matches(
+               url, "http://(169\\.254\\.(169\\.254|170\\.2|170\\.23)|metadata\\.google\\.internal|"
+                    "\\[fd00:ec2::(254|23)\\])" PORT_AND_PATH) ||
+           url_check(url, error);
+}
+
+GString *url_new(const char *base)
+{
+    GString *url = g_string_new(base);
+
+    while (g_str_has_suffix(url->str, "/"))
+        g_string_truncate(url, url->len - 1);
+    return url;
 }
 
 static void add_pair(GString *text, const char *separator, const char *name, const char *value)

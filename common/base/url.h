@@ -5,7 +5,11 @@
 /* Accepts https, and plain http to loopback alone. */
 gboolean url_check(const char *url, GError **error);
 
-gboolean url_is_loopback(const char *url);
+/* The same, and plain http to the addresses that clouds keep for their metadata services. */
+gboolean url_check_metadata(const char *url, GError **error);
+
+/* `base`, less any slash at its end, to be added to. */
+GString *url_new(const char *base);
 
 /* Appends "?name=value" or "&name=value", escaped. Appends nothing if `value` is NULL. */
 void url_add_query(GString *url, const char *name, const char *value);

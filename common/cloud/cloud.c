@@ -1,14 +1,9 @@
 #include "cloud/cloud.h"
 
-#include "cloud/gce/gce.h"
-#include "cloud/local/local.h"
-#include "store/layout.h"
+#include <sys/stat.h>
 
-const CloudType *const cloud_types[] = {
-    &gce_provider.type,
-    &local_provider.type,
-    NULL,
-};
+#include "config/yaml.h"
+#include "store/layout.h"
 
 Cloud *cloud_open(const Config *config, const CloudConfig *account, World *world,
                   const char *state_dir)
@@ -38,10 +33,51 @@ void cloud_close(Cloud *cloud)
     g_free(cloud);
 }
 
+static void add_file_times(GString *identity, const Doc *doc)
+{
+    struct stat status;
+
+    if (doc->text && doc->text[0] == '/' && stat(doc->text, &status) == 0)
+        g_string_append_printf(identity, " %ld.%ld", (long)status.st_mtim.tv_sec,
+                               status.st_mtim.tv_nsec);
+    EACH (const Doc, item, doc->items)
+        add_file_times(identity, item);
+}
+
+Credential *cloud_credential_new(Cloud *cloud, CredentialFetch fetch)
+{
+    g_autofree char *settings = yaml_write(cloud->settings);
+    g_autoptr(GString) identity = g_string_new(settings);
+
+    add_file_times(identity, doc_get(cloud->settings, "credentials"));
+    return credential_new(&cloud->client, identity->str, fetch, cloud);
+}
+
+gboolean cloud_check_labels(const Doc *offer, const LabelRule *rule, GError **error)
+{
+    const GPtrArray *labels = doc_items(offer, "labels");
+
+    if (labels && labels->len > rule->most)
+        return doc_fail_key(doc_get(offer, "labels"), error,
+                            "this cloud has room for %u; remove some", rule->most);
+    EACH (const Doc, label, labels) {
+        if (!g_ascii_strncasecmp(label->key, "slurmburst-", strlen("slurmburst-")))
+            return doc_fail_key(label, error,
+                                "labels that start so mark machines as ours; choose another name");
+        if (!text_matches(label->key, rule->key_pattern) ||
+            !text_matches(label->text, rule->value_pattern))
+            return doc_fail_key(label, error, "this cloud would refuse the label; write %s",
+                                rule->rule);
+    }
+    return TRUE;
+}
+
 void progress_clear(Progress *progress)
 {
     g_free(progress->operation);
     g_clear_error(&progress->fault);
+    g_clear_pointer(&progress->instances, g_ptr_array_unref);
+    g_clear_pointer(&progress->rejects, g_ptr_array_unref);
     *progress = (Progress){ 0 };
 }
 

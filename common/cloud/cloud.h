@@ -5,7 +5,7 @@
 #include "config/config.h"
 #include "model/instance.h"
 #include "model/launch.h"
-#include "net/client.h"
+#include "net/credential.h"
 #include "store/pace.h"
 
 typedef struct Provider Provider;
@@ -35,6 +35,9 @@ typedef struct {
     gboolean done;
     int made;      /* when done: how many machines exist, or -1 if the cloud does not say */
     GError *fault; /* when done: why some were not made, if the cloud says */
+
+    GPtrArray *instances; /* when done: the machines, if the reply describes them; or NULL */
+    GPtrArray *rejects;   /* when done: refs of machines that cannot be told apart; or NULL */
 } Progress;
 
 void progress_clear(Progress *progress);
@@ -44,6 +47,8 @@ typedef struct {
     const char *location;
     const char *batch_id; /* NULL for all of the cluster's machines */
     const char *cursor;   /* NULL for the first page */
+    GHashTable *notes;    /* owned strings that the provider keeps from one page to the next */
+    GPtrArray *debris;    /* unless NULL, the provider adds any that it finds */
 } Query;
 
 typedef enum {
@@ -57,7 +62,9 @@ typedef enum {
 struct Provider {
     CloudType type;                /* first, so that a CloudType leads back to its Provider */
     guint max_create, max_destroy; /* machines in one call */
-    Rate rates[CALL_CLASSES];
+    gsize max_hostlist; /* bytes that a batch's nodes may take as a hostlist, or 0 for any number */
+    Rate rates[CALL_CLASSES];         /* of calls */
+    Rate machine_rates[CALL_CLASSES]; /* of the machines that they name */
 
     /* Optional. Neither does any I/O. */
     void (*open)(Cloud *cloud);
@@ -69,8 +76,15 @@ struct Provider {
     /* Sends batch->request under batch->token. Sending it again must make nothing new. */
     gboolean (*submit)(Cloud *cloud, const Batch *batch, Progress *progress, GError **error);
 
-    /* Needed if submit can leave an operation. FAULT_NOT_FOUND if the cloud has forgotten it. */
-    gboolean (*poll)(Cloud *cloud, const Batch *batch, Progress *progress, GError **error);
+    /* In place of submit, where each machine takes a call of its own. TRUE if the machine is being
+     * made, by this call or an earlier one. The engine watches the batch by listing it, and polls
+     * `operation`, which may be left NULL, only to learn why a machine failed. */
+    gboolean (*submit_one)(Cloud *cloud, const Batch *batch, const char *node, char **operation,
+                           GError **error);
+
+    /* Needed if a create can leave an operation. FAULT_NOT_FOUND if the cloud has forgotten it. */
+    gboolean (*poll)(Cloud *cloud, const Batch *batch, const char *operation, Progress *progress,
+                     GError **error);
 
     /* Adds machines with our cluster's tag. Sets `next` unless this was the last page. */
     gboolean (*list_page)(Cloud *cloud, const Query *query, GPtrArray *instances, char **next,
@@ -79,9 +93,15 @@ struct Provider {
     /* A launch's machine, asked for directly. FAULT_NOT_FOUND only if it is certainly not there. */
     Instance *(*get)(Cloud *cloud, const Launch *launch, GError **error);
 
-    /* Asks for these to go, with their disks and interfaces. One that is not there counts as done.
-     */
+    /* Asks for these to go, with their disks and interfaces. If one ref spoils the call, the fault
+     * is FAULT_NOT_FOUND or FAULT_INVALID, and the engine tries again with fewer. */
     gboolean (*destroy)(Cloud *cloud, const char *location, const GPtrArray *refs, GError **error);
+
+    /* Needed if list_page reports debris. FAULT_NOT_FOUND if it is not there. */
+    gboolean (*sweep)(Cloud *cloud, const char *ref, GError **error);
+
+    /* Optional. The end of what the machine has written to its console. */
+    char *(*console)(Cloud *cloud, const char *location, const char *ref, GError **error);
 
     /* The machine's nominal size. `gpu_type` is interned. */
     gboolean (*shape)(Cloud *cloud, const Offer *offer, Shape *shape, GError **error);
@@ -94,6 +114,10 @@ extern const CloudType *const cloud_types[];
 Cloud *cloud_open(const Config *config, const CloudConfig *account, World *world,
                   const char *state_dir);
 void cloud_close(Cloud *cloud);
+
+/* The cached secret for this account, which `fetch` is given the Cloud to renew. A change to the
+ * account's settings, or to a file that its credentials name, starts a new cache. */
+Credential *cloud_credential_new(Cloud *cloud, CredentialFetch fetch);
 
 /* A row of a provider's table of error codes, which ends with a row that has none. */
 typedef struct {
@@ -127,3 +151,30 @@ char *cloud_startup_script(const Order *order, const char *prelude, const char *
     {                                                                       \
         "request", KEY_MAP, .help = "members to merge into the create call" \
     }
+#define KEY_ROW_PUBLIC_ADDRESS                                                           \
+    {                                                                                    \
+        "public_address", KEY_BOOL, .help = "whether each machine gets a public address" \
+    }
+#define KEY_ROW_SMT                                                            \
+    {                                                                          \
+        "smt", KEY_BOOL, .help = "whether each core runs more than one thread" \
+    }
+#define KEY_ROW_LABELS                                                          \
+    {                                                                           \
+        "labels", KEY_STRINGS, .help = "the site's own labels for each machine" \
+    }
+#define KEY_ROW_METADATA_ENDPOINT                                               \
+    {                                                                           \
+        "metadata_endpoint", KEY_METADATA_URL,                                  \
+            .help = "the metadata service's address, in place of the usual one" \
+    }
+
+/* What a cloud allows in an offer's `labels`. */
+typedef struct {
+    const char *key_pattern, *value_pattern;
+    const char *rule; /* both in words: completes "write ..." */
+    guint most;       /* leaving room for our own */
+} LabelRule;
+
+/* For a check_offer. Keys that start with "slurmburst-" are always refused. */
+gboolean cloud_check_labels(const Doc *offer, const LabelRule *rule, GError **error);

@@ -172,6 +172,8 @@ static gboolean check_scalar(Doc *doc, const Key *key, GError **error)
         return doc->text[0] == '/' || fail_value(doc, "write an absolute path", error);
     case KEY_URL:
         return url_check(doc->text, &cause) || doc_fail(doc, error, "%s", cause->message);
+    case KEY_METADATA_URL:
+        return url_check_metadata(doc->text, &cause) || doc_fail(doc, error, "%s", cause->message);
     default:
         if (key->pattern ? text_matches(doc->text, key->pattern) : doc->text[0] != '\0')
             return TRUE;

@@ -12,6 +12,7 @@ typedef enum {
     KEY_SIZE,
     KEY_PATH, /* absolute */
     KEY_URL,
+    KEY_METADATA_URL,
     KEY_HOSTLIST,
     KEY_SECTION, /* a map of `keys`; or one word of `choices`, which becomes {WORD: true} */
     KEY_STRINGS, /* a map of any keys to lines of text */

@@ -64,6 +64,7 @@ typedef struct {
     CallClass class;
     char *budget;
     gint64 give_up_ms;
+    guint machines;
     int tries;
     gboolean doubt;
     GError *failure;
@@ -86,21 +87,31 @@ static void attempt_clear(Attempt *attempt)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
 
-static gboolean await_turn(Attempt *attempt)
+static gboolean await_turn(Attempt *attempt, const char *budget, Rate rate, guint cost)
 {
     Calls *calls = attempt->calls;
-    Rate rate = attempt->cloud->provider->rates[attempt->class];
 
     for (gboolean booked = rate.burst <= 0; !booked;) {
         gint64 now_ms = world_now_ms(calls->world), wait_ms = 0;
 
-        booked = pace_book(calls->pace, attempt->budget, rate, 1, now_ms, &wait_ms);
-        if (!booked && now_ms + wait_ms > attempt->give_up_ms)
+        booked = pace_book(calls->pace, budget, rate, cost, now_ms, &wait_ms);
+        if (!booked && now_ms >= attempt->give_up_ms)
             return fail_cloud(&attempt->failure, FAULT_THROTTLED,
                               "the rate limit leaves no turn for now");
-        world_sleep(calls->world, wait_ms);
+        world_sleep(calls->world, booked ? wait_ms : MIN(wait_ms, attempt->give_up_ms - now_ms));
     }
     return TRUE;
+}
+
+/* A call that is tried again is about the same machines, so they count only once. */
+static gboolean await_turns(Attempt *attempt)
+{
+    const Provider *provider = attempt->cloud->provider;
+    g_autofree char *machines = g_strconcat(attempt->budget, "/machines", NULL);
+
+    return (attempt->tries || await_turn(attempt, machines, provider->machine_rates[attempt->class],
+                                         attempt->machines)) &&
+           await_turn(attempt, attempt->budget, provider->rates[attempt->class], 1);
 }
 
 static gboolean pause_after_failure(Attempt *attempt)
@@ -131,7 +142,7 @@ static gboolean attempt_next(Attempt *attempt, GError **error)
                           "the ledger has machines in a cloud named \"%s\", "
                           "which is no longer configured",
                           attempt->name);
-    if ((!attempt->tries || pause_after_failure(attempt)) && await_turn(attempt)) {
+    if ((!attempt->tries || pause_after_failure(attempt)) && await_turns(attempt)) {
         attempt->tries++;
         return TRUE;
     }
@@ -152,7 +163,10 @@ gboolean calls_submit(Calls *calls, const Batch *batch, Progress *progress, gboo
                       GError **error)
 {
     g_auto(Attempt) attempt = attempt_begin(calls, batch->cloud, CALL_CREATE);
+    g_autoptr(Hostlist) nodes = hostlist_parse(batch->nodes, NULL);
     gboolean done = FALSE;
+
+    attempt.machines = nodes ? hostlist_count(nodes) : 0;
 
     while (!done && attempt_next(&attempt, error)) {
         progress_clear(progress);
@@ -162,14 +176,30 @@ gboolean calls_submit(Calls *calls, const Batch *batch, Progress *progress, gboo
     return done;
 }
 
-gboolean calls_poll(Calls *calls, const Batch *batch, Progress *progress, GError **error)
+gboolean calls_submit_one(Calls *calls, const Batch *batch, const char *node, char **operation,
+                          gboolean *doubt, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, batch->cloud, CALL_CREATE);
+    gboolean done = FALSE;
+
+    attempt.machines = 1;
+    while (!done && attempt_next(&attempt, error))
+        done = attempt.cloud->provider->submit_one(attempt.cloud, batch, node, operation,
+                                                   &attempt.failure);
+    *doubt |= attempt.doubt;
+    return done;
+}
+
+gboolean calls_poll(Calls *calls, const Batch *batch, const char *operation, Progress *progress,
+                    GError **error)
 {
     g_auto(Attempt) attempt = attempt_begin(calls, batch->cloud, CALL_READ);
     gboolean done = FALSE;
 
     while (!done && attempt_next(&attempt, error)) {
         progress_clear(progress);
-        done = attempt.cloud->provider->poll(attempt.cloud, batch, progress, &attempt.failure);
+        done = attempt.cloud->provider->poll(attempt.cloud, batch, operation, progress,
+                                             &attempt.failure);
     }
     return done;
 }
@@ -204,16 +234,18 @@ static gboolean list_page(Calls *calls, const char *cloud, const Query *query, G
     return FALSE;
 }
 
-GPtrArray *calls_list(Calls *calls, const char *cloud, const char *location, const char *batch_id,
-                      GError **error)
+GPtrArray *calls_list(Calls *calls, const char *cloud, Query query, GError **error)
 {
+    g_autoptr(GHashTable) notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GPtrArray) ours = instances_new();
     g_autofree char *cursor = NULL;
 
     for (int n = 1; n <= MAX_PAGES; n++) {
         char *next = NULL;
 
-        if (!list_page(calls, cloud, &(Query){ location, batch_id, cursor }, ours, &next, error))
+        query.cursor = cursor;
+        query.notes = notes;
+        if (!list_page(calls, cloud, &query, ours, &next, error))
             return NULL;
         g_free(cursor);
         cursor = next;
@@ -246,10 +278,34 @@ gboolean calls_destroy(Calls *calls, const char *cloud, const char *location, co
 {
     g_auto(Attempt) attempt = attempt_begin(calls, cloud, CALL_DESTROY);
 
+    attempt.machines = refs->len;
     while (attempt_next(&attempt, error))
         if (attempt.cloud->provider->destroy(attempt.cloud, location, refs, &attempt.failure))
             return TRUE;
     return FALSE;
+}
+
+gboolean calls_sweep(Calls *calls, const char *cloud, const char *ref, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, cloud, CALL_DESTROY);
+
+    while (attempt_next(&attempt, error))
+        if (attempt.cloud->provider->sweep(attempt.cloud, ref, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+char *calls_console(Calls *calls, const char *cloud, const char *location, const char *ref,
+                    GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, cloud, CALL_READ);
+    char *text = NULL;
+
+    /* One try: a delete is waiting on this. */
+    attempt.give_up_ms = 0;
+    while (!text && attempt_next(&attempt, error))
+        text = attempt.cloud->provider->console(attempt.cloud, location, ref, &attempt.failure);
+    return text;
 }
 
 gboolean calls_shape(Calls *calls, const Offer *offer, Shape *shape, GError **error)

@@ -19,17 +19,23 @@ char *calls_prepare(Calls *calls, const Order *order, GError **error);
 /* Sets `doubt` if any attempt may have taken effect without our hearing of it. */
 gboolean calls_submit(Calls *calls, const Batch *batch, Progress *progress, gboolean *doubt,
                       GError **error);
-gboolean calls_poll(Calls *calls, const Batch *batch, Progress *progress, GError **error);
+gboolean calls_submit_one(Calls *calls, const Batch *batch, const char *node, char **operation,
+                          gboolean *doubt, GError **error);
+gboolean calls_poll(Calls *calls, const Batch *batch, const char *operation, Progress *progress,
+                    GError **error);
 
-/* Every page or an error, and only machines with our cluster's id. `location` must outlive them. */
-GPtrArray *calls_list(Calls *calls, const char *cloud, const char *location, const char *batch_id,
-                      GError **error);
+/* Every page or an error, and only machines with our cluster's id. The query gives the location,
+ * which must outlive them, and perhaps a batch and a list for debris. */
+GPtrArray *calls_list(Calls *calls, const char *cloud, Query query, GError **error);
 
 /* `instance` is NULL if the machine is certainly not there. It borrows from `launch`. */
 gboolean calls_get(Calls *calls, const Launch *launch, Instance **instance, GError **error);
 
 gboolean calls_destroy(Calls *calls, const char *cloud, const char *location, const GPtrArray *refs,
                        GError **error);
+gboolean calls_sweep(Calls *calls, const char *cloud, const char *ref, GError **error);
+char *calls_console(Calls *calls, const char *cloud, const char *location, const char *ref,
+                    GError **error);
 gboolean calls_shape(Calls *calls, const Offer *offer, Shape *shape, GError **error);
 
 /* A pause that doubles with each failure, up to a ceiling, with jitter. */

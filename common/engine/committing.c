@@ -6,8 +6,8 @@ typedef struct {
     Engine *engine;
     const Records *records;
     GPtrArray *batches;    /* the result */
-    GPtrArray *groups;     /* arrays of ACT_LAUNCH that one request can serve */
-    GHashTable *by_key;    /* the group that still has room */
+    GPtrArray *groups;     /* arrays of ACT_LAUNCH that ask for the same */
+    GHashTable *by_key;    /* the same arrays */
     GHashTable *takeovers; /* Batch -> whether we got it */
 } Commit;
 
@@ -23,7 +23,7 @@ static void add_to_group(Commit *commit, const Action *action)
                                 action->attempt, action->deadline_ms);
     GPtrArray *group = g_hash_table_lookup(commit->by_key, key);
 
-    if (!group || group->len == calls_provider(commit->engine->calls, offer->cloud)->max_create)
+    if (!group)
         g_ptr_array_add(commit->groups, group = g_ptr_array_new());
     g_hash_table_insert(commit->by_key, key, group);
     array_add(group, action);
@@ -40,16 +40,13 @@ static gboolean commit_launch(Commit *commit, const Action *action)
     return TRUE;
 }
 
-static void commit_group(Commit *commit, const GPtrArray *group)
+/* Takes `hostlist`. */
+static Batch *commit_batch(Commit *commit, const Action *first, char *hostlist)
 {
     Engine *engine = commit->engine;
-    const Action *first = group->pdata[0];
     const Offer *offer = offer_of(engine->config, first);
-    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     Batch *batch = g_new(Batch, 1);
 
-    EACH (const Action, action, group)
-        array_add(nodes, action->node);
     *batch = (Batch){
         .id = world_random_id(engine->world, BATCH_ID_LENGTH),
         .cloud = g_strdup(offer->cloud),
@@ -58,16 +55,41 @@ static void commit_group(Commit *commit, const GPtrArray *group)
         .offer = g_strdup(offer->label),
         .offer_index = first->offer_index,
         .attempt = first->attempt,
-        .nodes = hostlist_compress(nodes),
+        .nodes = hostlist,
         .token = world_random_uuid(engine->world),
         .deadline_ms = first->deadline_ms,
     };
     g_ptr_array_add(commit->batches, batch);
     ledger_add_batch(engine->ledger, batch);
-    EACH (const char, node, nodes)
-        ledger_claim(engine->ledger, batch, node,
-                     engine->options->jobs ? g_hash_table_lookup(engine->options->jobs, node)
-                                           : NULL);
+    return batch;
+}
+
+/* As few batches as the provider's limits allow. */
+static void commit_group(Commit *commit, const GPtrArray *group)
+{
+    Engine *engine = commit->engine;
+    const Action *first = group->pdata[0];
+    const Provider *provider =
+        calls_provider(engine->calls, offer_of(engine->config, first)->cloud);
+    GHashTable *jobs = engine->options->jobs;
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+
+    EACH (const Action, action, group)
+        array_add(nodes, action->node);
+    for (guint at = 0; at < nodes->len;) {
+        guint count = MIN(nodes->len - at, provider->max_create);
+        char *hostlist = hostlist_compress_slice(nodes, at, count);
+
+        while (provider->max_hostlist && strlen(hostlist) > provider->max_hostlist && count > 1) {
+            g_free(hostlist);
+            hostlist = hostlist_compress_slice(nodes, at, count = count * 3 / 4);
+        }
+
+        const Batch *batch = commit_batch(commit, first, hostlist);
+        for (; count; count--, at++)
+            ledger_claim(engine->ledger, batch, nodes->pdata[at],
+                         jobs ? g_hash_table_lookup(jobs, nodes->pdata[at]) : NULL);
+    }
 }
 
 static gboolean commit_finish(Commit *commit, const Batch *batch)

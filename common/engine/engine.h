@@ -45,5 +45,8 @@ void stage_destroy(Engine *engine, const GPtrArray *actions);
 
 void stage_save_destroyed(Engine *engine);
 
+/* Deletes machines that no launch can use. Any that stay are later found as orphans. */
+void stage_reject(Engine *engine, const Batch *batch, const GPtrArray *refs);
+
 /* A dropped action keeps its place, and is neither carried out nor logged. */
 void action_drop(Action *action);

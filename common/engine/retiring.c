@@ -1,34 +1,130 @@
 /* retiring.c - asking for machines to be deleted. A delete counts only once slurmsync has seen
  * the machine gone, and is sent again until then. */
+#include "base/files.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "engine/engine.h"
+#include "store/layout.h"
 
-/* One call. */
+#define MAX_CONSOLE (256 * KIB)
+
+enum {
+    MAX_CONSOLES = 10 /* in one pass: when more machines fail at once, they fail alike */
+};
+
+typedef struct {
+    char *ref;
+    gint64 serial;    /* of its launch, or 0 */
+    char *console_of; /* the node to save its console for, or NULL */
+} Doomed;
+
+/* What one call can take. */
 typedef struct {
     char *cloud, *location;
-    GPtrArray *refs;
-    GArray *serials;
+    GPtrArray *machines;
 } Deletion;
+
+static void doomed_free(void *data)
+{
+    Doomed *doomed = data;
+
+    g_free(doomed->ref);
+    g_free(doomed->console_of);
+    g_free(doomed);
+}
+
+static void report(Engine *engine, const char *cloud, const char *refs, const GError *error)
+{
+    g_autofree char *why = fault_describe(error, cloud);
+
+    engine_fail(engine, "cannot delete %.200s, and slurmsync will try again: %s", refs, why);
+}
+
+static void save_console(Engine *engine, const Deletion *deletion, const Doomed *doomed)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *directory = g_build_filename(engine->config->state_dir, CONSOLES_DIR, NULL);
+    g_autofree char *path = g_strdup_printf("%s/%s.log", directory, doomed->console_of);
+    g_autofree char *text =
+        calls_console(engine->calls, deletion->cloud, deletion->location, doomed->ref, &error);
+
+    if (text && directory_make(directory, 0750, &error) &&
+        file_write(path, text + strlen(text) - MIN(strlen(text), MAX_CONSOLE), 0640, &error))
+        log_info("%s: its machine's console is saved in %s", doomed->console_of, path);
+    else
+        log_warning("%s: cannot save its machine's console: %s", doomed->console_of,
+                    error->message);
+}
+
+/* One unknown or protected machine can spoil a whole call, so such a call is halved. */
+static void destroy_some(Engine *engine, const Deletion *deletion, guint first, guint count)
+{
+    Doomed *const *machines = (Doomed *const *)deletion->machines->pdata + first;
+    g_autoptr(GPtrArray) refs = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+
+    for (guint i = 0; i < count; i++)
+        array_add(refs, machines[i]->ref);
+    calls_destroy(engine->calls, deletion->cloud, deletion->location, refs, &error);
+
+    Fault fault = fault_of(error);
+    if (count > 1 && (fault == FAULT_NOT_FOUND || fault == FAULT_INVALID)) {
+        destroy_some(engine, deletion, first, count / 2);
+        destroy_some(engine, deletion, first + count / 2, count - count / 2);
+    } else if (!fault || fault == FAULT_NOT_FOUND) {
+        for (guint i = 0; i < count; i++)
+            g_array_append_val(engine->destroyed, machines[i]->serial);
+    } else {
+        g_autofree char *joined = text_join(refs, ",");
+
+        report(engine, deletion->cloud, joined, error);
+    }
+}
 
 static void run_deletion(void *item, void *context)
 {
     Deletion *deletion = item;
+
+    EACH (const Doomed, doomed, deletion->machines)
+        if (doomed->console_of)
+            save_console(context, deletion, doomed);
+    destroy_some(context, deletion, 0, deletion->machines->len);
+    g_free(deletion->cloud);
+    g_free(deletion->location);
+    g_ptr_array_unref(deletion->machines);
+    g_free(deletion);
+}
+
+/* `filling` has the newest Deletion of each place. No job starts until its caller yields, so one
+ * that is queued can still be added to. */
+static Doomed *doom(Engine *engine, GHashTable *filling, const Batch *batch, const char *ref)
+{
+    const Provider *provider = calls_provider(engine->calls, batch->cloud);
+    char *place = g_strconcat(batch->cloud, "/", batch->location, NULL);
+    Deletion *deletion = g_hash_table_lookup(filling, place);
+    Doomed *doomed = g_new0(Doomed, 1);
+
+    if (!deletion || !provider || deletion->machines->len == provider->max_destroy) {
+        deletion = g_new(Deletion, 1);
+        *deletion = (Deletion){ g_strdup(batch->cloud), g_strdup(batch->location),
+                                g_ptr_array_new_with_free_func(doomed_free) };
+        task_group_add(engine->work, run_deletion, deletion, engine);
+    }
+    g_hash_table_insert(filling, place, deletion);
+    g_ptr_array_add(deletion->machines, doomed);
+    doomed->ref = g_strdup(ref);
+    return doomed;
+}
+
+static void run_sweep(void *item, void *context)
+{
+    g_auto(GStrv) cloud_and_ref = item;
     Engine *engine = context;
     g_autoptr(GError) error = NULL;
 
-    if (calls_destroy(engine->calls, deletion->cloud, deletion->location, deletion->refs, &error)) {
-        g_array_append_vals(engine->destroyed, deletion->serials->data, deletion->serials->len);
-    } else {
-        g_autofree char *refs = text_join(deletion->refs, ",");
-        g_autofree char *why = fault_describe(error, deletion->cloud);
-
-        engine_fail(engine, "cannot delete %.200s, and slurmsync will try again: %s", refs, why);
-    }
-    g_free(deletion->cloud);
-    g_free(deletion->location);
-    g_ptr_array_unref(deletion->refs);
-    g_array_unref(deletion->serials);
-    g_free(deletion);
+    if (!calls_sweep(engine->calls, cloud_and_ref[0], cloud_and_ref[1], &error) &&
+        fault_of(error) != FAULT_NOT_FOUND)
+        report(engine, cloud_and_ref[0], cloud_and_ref[1], error);
 }
 
 /* The machine that an action has retired, or NULL. One whose create is still under way is left
@@ -47,29 +143,32 @@ static const char *ref_to_destroy(const Action *action)
 void stage_destroy(Engine *engine, const GPtrArray *actions)
 {
     g_autoptr(GHashTable) filling = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    guint consoles = 0;
 
-    /* No job starts before this function returns, so a queued deletion can still be added to. */
     EACH (const Action, action, actions) {
-        const char *ref = ref_to_destroy(action);
-
-        if (!ref)
+        if (action->kind == ACT_SWEEP)
+            task_group_add(
+                engine->work, run_sweep,
+                g_strdupv((char *[]){ (char *)action->debris->cloud, action->debris->ref, NULL }),
+                engine);
+        if (!ref_to_destroy(action))
             continue;
 
-        const Batch *batch = action->launch->batch;
-        const Provider *provider = calls_provider(engine->calls, batch->cloud);
-        char *place = g_strconcat(batch->cloud, "/", batch->location, NULL);
-        Deletion *deletion = g_hash_table_lookup(filling, place);
+        const Provider *provider = calls_provider(engine->calls, action->launch->batch->cloud);
+        Doomed *doomed = doom(engine, filling, action->launch->batch, ref_to_destroy(action));
 
-        if (!deletion || (provider && deletion->refs->len == provider->max_destroy)) {
-            deletion = g_new(Deletion, 1);
-            *deletion = (Deletion){ g_strdup(batch->cloud), g_strdup(batch->location),
-                                    strings_new(), g_array_new(FALSE, FALSE, sizeof(gint64)) };
-            task_group_add(engine->work, run_deletion, deletion, engine);
-        }
-        g_hash_table_insert(filling, place, deletion);
-        g_ptr_array_add(deletion->refs, g_strdup(ref));
-        g_array_append_val(deletion->serials, action->launch->serial);
+        doomed->serial = action->launch->serial;
+        if (action->failed_boot && provider && provider->console && consoles++ < MAX_CONSOLES)
+            doomed->console_of = g_strdelimit(g_strdup(action->node), "/", '_');
     }
+}
+
+void stage_reject(Engine *engine, const Batch *batch, const GPtrArray *refs)
+{
+    g_autoptr(GHashTable) filling = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    EACH (const char, ref, refs)
+        doom(engine, filling, batch, ref);
 }
 
 /* Saved in one go, not after each call: losing it only means that a delete is sent twice. */

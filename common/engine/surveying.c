@@ -5,6 +5,7 @@
 typedef struct {
     const char *cloud, *location;
     GPtrArray *instances; /* NULL if the listing failed */
+    GPtrArray *debris;
 } Place;
 
 typedef struct {
@@ -19,7 +20,7 @@ static void add_place(GPtrArray *places, GHashTable *known, const char *cloud, c
         return;
 
     Place *place = g_new(Place, 1);
-    *place = (Place){ cloud, location, NULL };
+    *place = (Place){ cloud, location, NULL, debris_list_new() };
     g_ptr_array_add(places, place);
 }
 
@@ -42,13 +43,32 @@ static void list_place(void *item, void *context)
     Engine *engine = context;
     g_autoptr(GError) error = NULL;
 
-    place->instances = calls_list(engine->calls, place->cloud, place->location, NULL, &error);
+    place->instances = calls_list(engine->calls, place->cloud,
+                                  (Query){ place->location, .debris = place->debris }, &error);
     if (place->instances)
         return;
 
     g_autofree char *where = g_strchomp(g_strconcat(place->cloud, " ", place->location, NULL));
     g_autofree char *why = fault_describe(error, where);
     engine_fail(engine, "cannot list machines, so nothing there was changed: %s", why);
+}
+
+static void take_listing(Survey *survey, Place *place)
+{
+    g_autoptr(GPtrArray) instances = g_steal_pointer(&place->instances);
+    g_autoptr(GPtrArray) debris = g_steal_pointer(&place->debris);
+
+    if (!instances)
+        return;
+    survey_mark_listed(survey, place->cloud, place->location);
+    g_ptr_array_set_free_func(instances, NULL);
+    g_ptr_array_set_free_func(debris, NULL);
+    EACH (Instance, instance, instances)
+        survey_add(survey, instance);
+    EACH (Debris, each, debris) {
+        each->cloud = place->cloud;
+        g_ptr_array_add(survey_debris(survey), each);
+    }
 }
 
 static void look_up(void *item, void *context)
@@ -83,17 +103,14 @@ Survey *stage_survey(Engine *engine, const Records *records)
     Lookups lookups = { engine, survey_new(), NULL };
     g_autoptr(GPtrArray) places = places_of(engine->config, records);
     g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
 
     task_each(scheduler, ENGINE_WIDTH, places, list_place, engine);
-    EACH (Place, place, places) {
-        if (!place->instances)
-            continue;
-        survey_mark_listed(lookups.survey, place->cloud, place->location);
-        EACH (Instance, instance, place->instances)
-            survey_add(lookups.survey, instance);
-        g_ptr_array_set_free_func(place->instances, NULL);
-        g_ptr_array_unref(place->instances);
-    }
+    EACH (Place, place, places)
+        take_listing(lookups.survey, place);
+    if (survey_debris(lookups.survey)->len &&
+        !ledger_date_debris(engine->ledger, survey_debris(lookups.survey), &error))
+        engine_fail(engine, "%s", error->message);
 
     gint64 now_ms = world_now_ms(engine->world);
     EACH (const Launch, launch, records->launches)

@@ -16,11 +16,14 @@ GPtrArray *actions_new(void)
 const char *action_name(ActionKind kind)
 {
     static const char *const names[] = {
-        [ACT_NONE] = "leave",          [ACT_ALERT] = "alert",       [ACT_RECORD] = "record",
-        [ACT_ADOPT] = "adopt",         [ACT_NOTE] = "note",         [ACT_SERVE] = "serve",
-        [ACT_FORGET] = "forget",       [ACT_LAUNCH] = "launch",     [ACT_FINISH] = "finish",
-        [ACT_RETIRE] = "retire",       [ACT_DESTROY] = "destroy",   [ACT_ANNOUNCE] = "announce",
-        [ACT_GIVE_BACK] = "give-back", [ACT_POWER_UP] = "power-up", [ACT_POWER_DOWN] = "power-down",
+        [ACT_NONE] = "leave",        [ACT_ALERT] = "alert",
+        [ACT_RECORD] = "record",     [ACT_ADOPT] = "adopt",
+        [ACT_NOTE] = "note",         [ACT_SERVE] = "serve",
+        [ACT_FORGET] = "forget",     [ACT_LAUNCH] = "launch",
+        [ACT_FINISH] = "finish",     [ACT_RETIRE] = "retire",
+        [ACT_DESTROY] = "destroy",   [ACT_SWEEP] = "sweep",
+        [ACT_ANNOUNCE] = "announce", [ACT_GIVE_BACK] = "give-back",
+        [ACT_POWER_UP] = "power-up", [ACT_POWER_DOWN] = "power-down",
         [ACT_RETURN] = "return",
     };
 
@@ -29,6 +32,8 @@ const char *action_name(ActionKind kind)
 
 const char *action_ref(const Action *action)
 {
+    if (action->debris)
+        return action->debris->ref;
     if (action->instance)
         return action->instance->ref;
     return action->launch ? action->launch->ref : NULL;

@@ -20,6 +20,9 @@ typedef enum {
     ACT_RETIRE,  /* `launch`, and destroy its machine */
     ACT_DESTROY, /* the machine of a launch that is already retired */
 
+    /* The cloud alone. */
+    ACT_SWEEP, /* `debris` */
+
     /* Slurm, then the ledger. */
     ACT_ANNOUNCE,  /* the address of `launch` */
     ACT_GIVE_BACK, /* set the node down, power it down, free its jobs, and retire `launch` */
@@ -31,10 +34,12 @@ typedef enum {
 /* Its pointers, but for `reason`, are borrowed from the view that it was planned from. */
 typedef struct {
     ActionKind kind;
-    const char *node; /* NULL for an alert about the whole cluster */
+    const char *node;
     char *reason;
     const Launch *launch;
     const Instance *instance;
+    const Debris *debris;
+    gboolean failed_boot; /* the console of `launch` is worth saving before its machine goes */
 
     gint64 offer_index, attempt, deadline_ms; /* ACT_LAUNCH; the deadline also for ACT_ADOPT */
     const char *kept_reason; /* ACT_GIVE_BACK: an administrator's, to be left in place of ours */

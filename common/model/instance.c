@@ -10,6 +10,7 @@ void instance_free(Instance *instance)
     g_free(instance->owner);
     g_free(instance->batch);
     g_free(instance->address);
+    g_clear_error(&instance->fault);
     g_free(instance);
 }
 
@@ -23,12 +24,41 @@ gboolean instance_is_dead(const Instance *instance)
     return instance->state >= INSTANCE_STOPPING;
 }
 
+gboolean instance_is_stillborn(const Instance *instance)
+{
+    return instance->state == INSTANCE_FAILED || instance_is_dead(instance);
+}
+
+static void debris_free(void *data)
+{
+    Debris *debris = data;
+
+    g_free(debris->ref);
+    g_free(debris->node);
+    g_free(debris->batch);
+    g_free(debris);
+}
+
+GPtrArray *debris_list_new(void)
+{
+    return g_ptr_array_new_with_free_func(debris_free);
+}
+
+void debris_add(GPtrArray *list, const char *ref, const char *node, const char *batch)
+{
+    Debris *debris = g_new(Debris, 1);
+
+    *debris = (Debris){ g_strdup(ref), g_strdup(node), g_strdup(batch) };
+    g_ptr_array_add(list, debris);
+}
+
 const char *instance_state_name(InstanceState state)
 {
     static const char *const names[] = {
         [INSTANCE_UNKNOWN] = "in an unknown state",
         [INSTANCE_STARTING] = "starting",
         [INSTANCE_RUNNING] = "running",
+        [INSTANCE_FAILED] = "failed",
         [INSTANCE_STOPPING] = "stopping or being deleted",
         [INSTANCE_STOPPED] = "stopped",
         [INSTANCE_GONE] = "gone",

@@ -1,6 +1,6 @@
 /* instance.h - what a cloud says of a machine. */
 #pragma once
-#include "base/base.h"
+#include "model/fault.h"
 
 /* Set by the create call itself. The first two, never a name, make a machine ours. */
 #define TAG_CLUSTER "slurmburst-cluster"
@@ -11,6 +11,7 @@ typedef enum {
     INSTANCE_UNKNOWN, /* a state that we do not know, which is no ground for anything */
     INSTANCE_STARTING,
     INSTANCE_RUNNING,
+    INSTANCE_FAILED,   /* the last thing asked of it failed, and it is not known to be running */
     INSTANCE_STOPPING, /* or being deleted */
     INSTANCE_STOPPED,
     INSTANCE_GONE,
@@ -22,6 +23,7 @@ typedef struct {
     char *cluster, *owner, *batch; /* its tags, each NULL if missing */
     char *address;                 /* of its primary interface, or NULL */
     InstanceState state;
+    GError *fault;                /* why it is failed or dead, if the cloud says */
     const char *cloud, *location; /* filled in by the engine */
 } Instance;
 
@@ -32,6 +34,20 @@ GPtrArray *instances_new(void);
 /* Whether the cloud itself says that no job can be running there. */
 gboolean instance_is_dead(const Instance *instance);
 const char *instance_state_name(InstanceState state);
+
+/* Whether a machine that has yet to serve never will. */
+gboolean instance_is_stillborn(const Instance *instance);
+
+/* A disk or interface that is attached to nothing, and whose name is that of a launch. */
+typedef struct {
+    char *ref;
+    char *node, *batch;
+    const char *cloud; /* filled in by the engine, as is the next */
+    gint64 gone_ms;    /* since when the ledger has had that launch as gone, or 0 */
+} Debris;
+
+GPtrArray *debris_list_new(void);
+void debris_add(GPtrArray *list, const char *ref, const char *node, const char *batch);
 
 /* "NODE-BATCH", for clouds that let us name each machine, and the way back. A name of another
  * form is taken whole. */

@@ -1,7 +1,7 @@
 #include "model/survey.h"
 
 struct Survey {
-    GPtrArray *instances;
+    GPtrArray *instances, *debris;
     GHashTable *by_node; /* name -> array of Instance */
     GHashTable *listed;  /* "cloud/location" */
     GHashTable *gone;    /* Launch */
@@ -12,6 +12,7 @@ Survey *survey_new(void)
     Survey *survey = g_new(Survey, 1);
 
     survey->instances = instances_new();
+    survey->debris = debris_list_new();
     survey->by_node =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     survey->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -25,6 +26,7 @@ void survey_free(Survey *survey)
     g_hash_table_unref(survey->listed);
     g_hash_table_unref(survey->gone);
     g_ptr_array_unref(survey->instances);
+    g_ptr_array_unref(survey->debris);
     g_free(survey);
 }
 
@@ -63,6 +65,11 @@ const GPtrArray *survey_instances(const Survey *survey)
 const GPtrArray *survey_instances_of(const Survey *survey, const char *node)
 {
     return survey ? g_hash_table_lookup(survey->by_node, node) : NULL;
+}
+
+GPtrArray *survey_debris(const Survey *survey)
+{
+    return survey ? survey->debris : NULL;
 }
 
 gboolean launch_made(const Launch *launch, const Instance *instance)

@@ -28,6 +28,9 @@ void survey_mark_gone(Survey *survey, const Launch *launch);
 const GPtrArray *survey_instances(const Survey *survey);
 const GPtrArray *survey_instances_of(const Survey *survey, const char *node);
 
+/* Of Debris; for the engine to add to. */
+GPtrArray *survey_debris(const Survey *survey);
+
 /* `survey` may be NULL. `instance` is set for SEEN_YES, and else cleared. */
 Sighting survey_sighting(const Survey *survey, const Launch *launch, const Instance **instance);
 

@@ -4,6 +4,7 @@
 #include "base/url.h"
 
 #define REQUEST_TIMEOUT_MS (60 * SECOND_MS)
+#define METADATA_TIMEOUT_MS (5 * SECOND_MS)
 #define MAX_RETRY_AFTER_S 1800
 
 static gboolean add_header(GPtrArray *headers, const char *name, const char *prefix,
@@ -47,7 +48,7 @@ HttpReply *client_send(Client *client, const Request *request, GError **error)
     g_autoptr(GPtrArray) headers = strings_new();
     g_autoptr(GError) cause = NULL;
 
-    if (!url_check(request->url, &cause)) {
+    if (!(request->metadata ? url_check_metadata : url_check)(request->url, &cause)) {
         fail_cloud(error, FAULT_INVALID, "%s: %s", shown, cause->message);
         return NULL;
     }
@@ -55,12 +56,13 @@ HttpReply *client_send(Client *client, const Request *request, GError **error)
         return NULL;
 
     /* Plain HTTP stays on this host, and a proxy would carry it off. */
-    const HttpRequest http = {
-        request->method,   request->url,
-        headers,           request->body,
-        client->ca_file,   g_str_has_prefix(request->url, "https:") ? client->proxy : NULL,
-        REQUEST_TIMEOUT_MS
-    };
+    const HttpRequest http = { request->method,
+                               request->url,
+                               headers,
+                               request->body,
+                               client->ca_file,
+                               g_str_has_prefix(request->url, "https:") ? client->proxy : NULL,
+                               request->metadata ? METADATA_TIMEOUT_MS : REQUEST_TIMEOUT_MS };
     HttpReply *reply = world_http(client->world, &http, &cause);
 
     if (!reply) {

@@ -33,5 +33,7 @@ void plan_remains(const Case *c);
 /* A running machine of ours, other than the live launch's, that could be serving the node. */
 const Instance *plan_find_heir(const Case *c);
 
+void plan_debris(const View *view, GPtrArray *actions);
+
 /* Holds back what would be a disaster if the evidence were wrong on a large scale. */
 void plan_guard(const View *view, GPtrArray *actions);

@@ -23,12 +23,13 @@ static gboolean is_failed(const Node *node)
            reason_is_ours(node);
 }
 
-static void give_back(const Case *c, const char *why)
+static Action *give_back(const Case *c, const char *why)
 {
     Action *action = case_act(c, ACT_GIVE_BACK, c->live, "%s", why);
 
     if ((c->node->flags & (NODE_DOWN | NODE_DRAIN)) && !reason_is_ours(c->node))
         action->kept_reason = c->node->reason;
+    return action;
 }
 
 static void launch(const Case *c, gint64 offer_index, gint64 attempt, gint64 deadline_ms,
@@ -66,17 +67,21 @@ static gboolean is_lost(const Case *c)
 {
     if (c->sighting == SEEN_GONE)
         return TRUE;
-    return c->instance && instance_is_dead(c->instance) && !(c->node->flags & NODE_REBOOTING);
+    if (!c->instance || (c->node->flags & NODE_REBOOTING))
+        return FALSE;
+    return c->power == POWER_ON ? instance_is_dead(c->instance)
+                                : instance_is_stillborn(c->instance);
 }
 
 static void lose(const Case *c)
 {
+    const GError *fault = c->instance ? c->instance->fault : NULL;
     const char *state = instance_state_name(c->instance ? c->instance->state : INSTANCE_GONE);
-    g_autofree char *why =
-        g_strdup_printf("%s: %s says that it is %s", c->power == POWER_ON ? LOST : "failed to boot",
-                        c->live->batch->cloud, state);
+    g_autofree char *why = g_strdup_printf(
+        "%s: %s says that it is %s%s%s", c->power == POWER_ON ? LOST : "failed to boot",
+        c->live->batch->cloud, state, fault ? ": " : "", fault ? fault->message : "");
 
-    give_back(c, why);
+    give_back(c, why)->failed_boot = c->power != POWER_ON && c->instance;
 }
 
 static gboolean adopt(const Case *c)
@@ -134,7 +139,7 @@ static void plan_rising(const Case *c)
         /* Slurm ignores a machine that booted before it asked. */
         if (!(is_lost(c) && adopt(c)))
             launch_afresh(c, "Slurm is powering it up anew");
-    } else if (live->fault && (!c->instance || instance_is_dead(c->instance))) {
+    } else if (live->fault && (!c->instance || instance_is_stillborn(c->instance))) {
         fall_back(c);
     } else if (is_lost(c)) {
         if (!adopt(c))
@@ -183,13 +188,21 @@ static void plan_off(const Case *c)
                  "\"scontrol update state=power_up\" would start it");
 }
 
+static void retire(const Case *c)
+{
+    if (!c->node)
+        case_act(c, ACT_RETIRE, c->live, "it is in neither the configuration nor Slurm");
+    else if (is_failed(c->node))
+        case_act(c, ACT_RETIRE, c->live, "%s", c->node->reason)->failed_boot =
+            c->live->state == LAUNCH_BOOTED && !c->live->fault;
+    else
+        case_act(c, ACT_RETIRE, c->live, "Slurm has powered it down");
+}
+
 void plan_node(const Case *c)
 {
     if (c->live && c->unwanted)
-        case_act(c, ACT_RETIRE, c->live, "%s",
-                 !c->node             ? "it is in neither the configuration nor Slurm"
-                 : is_failed(c->node) ? c->node->reason
-                                      : "Slurm has powered it down");
+        retire(c);
     else if (!c->nodeset)
         case_act(c, ACT_NONE, NULL, "it is in none of our node sets");
     else if (!c->node)

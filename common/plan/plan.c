@@ -135,6 +135,7 @@ GPtrArray *plan_make(const View *view)
 
         judge(c, whole);
     }
+    plan_debris(view, actions);
     plan_guard(view, actions);
     return actions;
 }

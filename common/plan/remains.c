@@ -14,7 +14,7 @@ const Instance *plan_find_heir(const Case *c)
     EACH (const Instance, instance, survey_instances_of(c->view->survey, c->name)) {
         const Launch *launch = case_launch_of(c, instance);
 
-        if (is_ours(c, instance) && !instance_is_dead(instance) &&
+        if (is_ours(c, instance) && !instance_is_stillborn(instance) &&
             (!launch || launch->state == LAUNCH_STRAY))
             return instance;
     }
@@ -100,4 +100,20 @@ void plan_remains(const Case *c)
     EACH (const Instance, instance, survey_instances_of(c->view->survey, c->name))
         if (instance->state != INSTANCE_GONE && !case_launch_of(c, instance))
             plan_unrecorded(c, instance);
+}
+
+/* Debris has no tags. What makes it ours is a launch of that random id in our own ledger. */
+void plan_debris(const View *view, GPtrArray *actions)
+{
+    EACH (const Debris, debris, survey_debris(view->survey)) {
+        const Case c = { view, debris->node, .actions = actions };
+        gboolean has_machine = FALSE;
+
+        EACH (const Instance, instance, survey_instances_of(view->survey, debris->node))
+            has_machine |= same(instance->batch, debris->batch);
+        if (!has_machine && debris->gone_ms &&
+            view->now_ms - debris->gone_ms >= view->config->listing_lag_ms)
+            case_act(&c, ACT_SWEEP, NULL, "a launch that is over left a disk or interface behind")
+                ->debris = debris;
+    }
 }

@@ -6,6 +6,7 @@
 #define LOCKS_FILE "locks"
 #define BOOTING_FILE "booting"
 #define TOKENS_DIR "tokens"
+#define CONSOLES_DIR "console"
 
 /* The slots of LOCKS_FILE. */
 enum {

@@ -188,6 +188,18 @@ Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error)
     return db_commit(db, error) ? g_steal_pointer(&records) : NULL;
 }
 
+gboolean ledger_date_debris(Ledger *ledger, GPtrArray *debris, GError **error)
+{
+    db_begin(ledger->db, DB_READ);
+    EACH (Debris, each, debris)
+        each->gone_ms = db_number(
+            ledger->db,
+            "SELECT min(coalesce(gone_ms, 0)) FROM launch JOIN batch ON batch = batch.serial"
+            " WHERE node = ? AND id = ? AND cloud = ?",
+            "sss", each->node, each->batch, each->cloud);
+    return db_commit(ledger->db, error);
+}
+
 gboolean ledger_is_taken(Ledger *ledger, const char *node, const Records *records)
 {
     return db_number(ledger->db,

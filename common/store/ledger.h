@@ -28,6 +28,9 @@ gboolean ledger_bind(Ledger *ledger, const char *id, GError **error);
 /* The launches of `nodes`, or of all nodes if that is NULL. */
 Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error);
 
+/* Fills in `gone_ms` of each Debris. */
+gboolean ledger_date_debris(Ledger *ledger, GPtrArray *debris, GError **error);
+
 void ledger_begin(Ledger *ledger);
 gboolean ledger_commit(Ledger *ledger, GError **error);
 

@@ -133,12 +133,13 @@ def test_shapes_come_from_the_machine_types(lab):
     gce = Gce(lab)
     gce.templates["t4"] = {"machineType": "n1-standard-8", "guestAccelerators": [
         {"acceleratorType": "nvidia-tesla-t4", "acceleratorCount": 1}]}
-    lab.write_cluster(clouds={"g": {**gce.account(), "zone": gce.PLACES[0]}}, nodesets={
-        "cpu": {"max": 1, "offers": {"machine": ["c2-standard-60", "n1-standard-8"], "image": IMAGE}},
-        "gpu": {"max": 2, "shape": {"cpus": 12}, "offers": {"machine": "a2-highgpu-2g", "image": IMAGE}},
+    account = {**gce.account(), "zone": gce.PLACES[0], "image": IMAGE}
+    lab.write_cluster(clouds={"g": account}, nodesets={
+        "cpu": {"max": 1, "offers": {"machine": ["c2-standard-60", "n1-standard-8"]}},
+        "gpu": {"max": 2, "shape": {"cpus": 12}, "offers": {"machine": "a2-highgpu-2g"}},
         "t": {"max": 1, "offers": {"template": "t4"}},
-        "own": {"max": 1, "shape": {**SHAPE, "gpus": 4, "gpu_type": "x"}, "slurm": {"Gres": "tmp:1"},
-                "offers": {"template": "never-read"}}})
+        "own": {"max": 1, "shape": {**SHAPE, "gpus": 4, "gpu_type": "x"},
+                "slurm": {"Gres": "tmp:1"}, "offers": {"template": "never-read"}}})
     lab.write_site("GresTypes=tmp")
     assert "Include cloud_gres.conf" in lab.generate().stdout
     assert {"NodeName=cpu-1 State=CLOUD CPUs=8 RealMemory=29091",

@@ -123,11 +123,8 @@ def site_prolog(lab, script):
 def test_fast_start_waits_for_the_node_and_runs_the_sites_prolog(lab):
     gce = Gce(lab)
     gce.create_seconds = 3
-    start_cloud(
-    gce,
-    site_prolog(
-        lab,
-         f"echo $SLURM_JOB_ID >>{lab.work}/prolog; [ $SLURM_JOB_ID = 1 ]"))
+    script = f"echo $SLURM_JOB_ID >>{lab.work}/prolog; [ $SLURM_JOB_ID = 1 ]"
+    start_cloud(gce, site_prolog(lab, script))
     job = lab.submit("true")
     wait_for("the machine", gce.nodes)
     assert lab.pids("prolog") and lab.job(job) == "CONFIGURING"
@@ -135,11 +132,7 @@ def test_fast_start_waits_for_the_node_and_runs_the_sites_prolog(lab):
     assert "powering_up" not in lab.state("n-1")
     lab.wait_job(job, "COMPLETED")
     refused = lab.submit("true", "--no-requeue")
-    wait_for(
-    "the site's prolog to stop the job",
-    lambda: lab.job(refused) in (
-        "CANCELLED",
-         "FAILED"))
+    wait_for("that prolog to stop the job", lambda: lab.job(refused) in ("CANCELLED", "FAILED"))
     assert (lab.work / "prolog").read_text().split() == [job, refused]
 
 

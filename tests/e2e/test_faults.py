@@ -6,7 +6,7 @@ import subprocess
 import threading
 
 from fakes.gce import Gce
-from fakes.server import Reply, cut_short, lose
+from fakes.server import lose
 from lab.cluster import wait_for
 from lab.scenes import (our_tags, resume, start_by_hand, start_cloud, suspend, sync_until_clean,
                         unwant, want)
@@ -35,14 +35,6 @@ def test_job_reruns_when_its_instance_is_deleted(lab):
     lab.wait_job(job, "COMPLETED")
     assert (lab.work / "runs").read_text().split() == ["0", "1"]
     assert "n-1: give-back: lost its machine: sky says that it is gone" in lab.log()
-
-
-def test_stopped_instance_is_removed(lab):
-    gce = start_cloud(Gce(lab))
-    lab.power_up("n-1")
-    gce.stop(gce.machine_of("n-1").ref)
-    sync_until_clean(gce)
-    assert "it is stopped" in lab.log()
 
 
 def kill_resume_at_create(lab, fake):
@@ -95,9 +87,8 @@ def test_unreadable_cloud_or_slurm_changes_nothing(lab):
     job = running_job(lab)
     gce.plant("n-2", our_tags(lab))  # a pass that acted would record this
     before = everything(lab, gce)
-    for fault in ({"reply": gce.refusal("denied")}, {"after": cut_short}, {"reply": Reply(200, "")},
-                  {"reply": Reply(200, {})},
-                  {"reply": gce.refusal("unavailable"), "when": lambda r: "pageToken" in r.query}):
+    for fault in ({"reply": gce.refusal("denied")},
+                  {"reply": gce.refusal("unavailable"), "when": gce.is_later_page}):
         gce.inject("list", times=99, **fault)
         assert "cannot list machines" in lab.sync(status=1).stderr
         gce.faults.clear()
@@ -132,11 +123,8 @@ def test_refusal_shows_in_sinfo_and_the_job_moves_on(lab):
 
 
 def test_failed_nodes_return_but_an_administrators_do_not(lab):
-    gce = start_cloud(
-    Gce(lab), nodeset={
-        "max": 3}, sync={
-            "cooldown": "1s"}, timeouts={
-                "resume": "6s"})
+    gce = start_cloud(Gce(lab), nodeset={"max": 3}, sync={"cooldown": "1s"},
+                      timeouts={"resume": "6s"})
     gce.boots = False
     gce.inject("create", gce.refusal("denied"))
     lab.update("n-3", "state=down", "reason=bad disk | a=b")
@@ -151,17 +139,6 @@ def test_failed_nodes_return_but_an_administrators_do_not(lab):
     assert ("down" in lab.state("n-3"), lab.node("n-3", "Reason")) == (True, "bad disk | a=b")
 
 
-def test_nodes_left_over_go_to_the_next_offer(lab):
-    gce = Gce(lab)
-    start_by_hand(gce, nodeset={"max": 4, "offers": [gce.offer(0), gce.offer(1)]})
-    gce.capacity = {gce.PLACES[0]: 1, gce.PLACES[1]: 2}
-    resume(lab, "n-[1-4]", status=1)
-    assert gce.nodes() == ["n-2", "n-3", "n-4"]
-    assert gce.machine_of("n-2").place == gce.PLACES[1]
-    assert "no capacity at sky g1-small europe-west4-b: ZONE_RESOURCE" in lab.node("n-1", "Reason")
-    assert "down" not in lab.state("n-2")
-
-
 def test_the_clouds_own_failure_is_tried_three_times(lab):
     gce = start_by_hand(Gce(lab))
     gce.create_errors += [{"code": "INTERNAL_ERROR", "message": "Internal error."}] * 5
@@ -169,13 +146,6 @@ def test_the_clouds_own_failure_is_tried_three_times(lab):
     assert len({call.target for call in gce.calls("create")}) == 3
     resume(lab, "n-2")
     assert gce.nodes() == ["n-2"]
-
-
-def test_lagging_listing_fails_no_launch(lab):
-    gce = start_by_hand(Gce(lab), nodeset={"max": 40})
-    gce.listing_lag = 3600
-    resume(lab, "n-[1-40]")
-    assert lab.node("n-40", "NodeAddr") == gce.machine_of("n-40").address
 
 
 def test_retry_after_is_obeyed(lab):

@@ -29,10 +29,8 @@ def test_inline_properties(lab):
         {"subnetwork": "regions/europe-west4/subnetworks/hpc"}]
     assert machine.spec["scheduling"]["provisioningModel"] == "SPOT"
     assert machine.spec["canIpForward"] is True
-    assert [
-    i["key"] for i in machine.spec["metadata"]["items"]] == [
-        "enable-oslogin",
-         "startup-script"]
+    keys = [item["key"] for item in machine.spec["metadata"]["items"]]
+    assert keys == ["enable-oslogin", "startup-script"]
 
 
 def test_template_keeps_its_script_and_leaks_no_disk(lab):
@@ -118,7 +116,8 @@ def test_proxy_carries_every_request(lab):
     listener = socket.create_server(("127.0.0.1", 0))
     threading.Thread(target=serve, daemon=True).start()
     # Nothing listens at this endpoint, so only the proxy can reach the API.
-    start_by_hand(gce, account={"ca_file": str(lab.dir / "ca.pem"), "endpoint": "https://127.0.0.1:1",
+    start_by_hand(gce, account={"ca_file": str(lab.dir / "ca.pem"),
+                                "endpoint": "https://127.0.0.1:1",
                                 "proxy": f"http://127.0.0.1:{listener.getsockname()[1]}"})
     resume(lab, "n-1")
     wait_for("the machine", gce.nodes)

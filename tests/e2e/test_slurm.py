@@ -18,11 +18,12 @@ def random_hostlist(rng):
             return f"{low:0{width}}"
         return f"{low:0{width}}-{max(0, low + rng.randrange(-1, 12)):0{rng.randint(1, 3)}}"
 
+    def stem():
+        return rng.choice(["n", "cpu-", "r0", "a.b_", "x9"])
+
     def item():
-        brackets = rng.choice([0, 1, 1, 1, 2])
-        return "".join(rng.choice(["n", "cpu-", "r0", "a.b_", "x9"])
-                       + (f"[{','.join(span() for _ in range(rng.randint(1, 3)))}]" if brackets else "")
-                       for _ in range(brackets or 1))
+        return "".join(f"{stem()}[{','.join(span() for _ in range(rng.randint(1, 3)))}]"
+                       for _ in range(rng.choice([0, 1, 1, 1, 2]))) or stem()
     return rng.choice([",", " ", ",,"]).join(item() for _ in range(rng.randint(1, 3)))
 
 
@@ -56,8 +57,9 @@ def test_started_with_nothing(lab):
     os.write(file, json.dumps({"all_nodes_resume": "n-1", "jobs": [
         {"job_id": 7, "nodes_alloc": "n-[1-2]", "nodes_resume": "n-1"}]}).encode())
     reading, writing = os.pipe()
-    subprocess.run([lab.bin / "real-resume", "n-1", "a-feature"], preexec_fn=as_slurm_does, check=True,
-                   pass_fds=[writing, file], env={**lab.env, "SLURM_RESUME_FILE": f"/proc/self/fd/{file}"})
+    subprocess.run([lab.bin / "real-resume", "n-1", "a-feature"], preexec_fn=as_slurm_does,
+                   check=True, pass_fds=[writing, file],
+                   env={**lab.env, "SLURM_RESUME_FILE": f"/proc/self/fd/{file}"})
     os.close(writing)
     assert os.read(reading, 1) == b""
     pid, = lab.pids("real-resume")
@@ -78,10 +80,7 @@ def test_unreadable_configuration_goes_to_syslog(lab):
 
 def test_configuration_is_found_by_option_then_environment(lab):
     env = {**os.environ, "SLURMBURST_CONFIG": "/from/environment"}
-    assert "/from/option" in lab.program("slurmsync",
-    "--config=/from/option",
-    env=env,
-     status=2).stderr
+    assert "/option" in lab.program("slurmsync", "--config=/option", env=env, status=2).stderr
     assert "/from/environment" in lab.program("slurmsync", env=env, status=2).stderr
     assert "/etc/slurm/config.yaml" in lab.program("slurmsync", env={}, status=2).stderr
 

@@ -10,7 +10,7 @@ from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from lab.cluster import Lab
 
-from .server import Reply, Server
+from .server import Reply, Request, Server
 
 
 @dataclass
@@ -55,6 +55,14 @@ class FakeCloud(Server):
 
     def offer(self, place: int = 0) -> Dict[str, Any]:
         """An offer of a small machine, less its `cloud`."""
+        raise NotImplementedError
+
+    def size(self) -> Tuple[int, int]:
+        """The CPUs and MiB of that machine."""
+        raise NotImplementedError
+
+    def is_later_page(self, request: Request) -> bool:
+        """Whether a listing call is for any page but the first."""
         raise NotImplementedError
 
     def refusal(self, kind: str) -> Reply:

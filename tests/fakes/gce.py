@@ -61,6 +61,12 @@ class Gce(FakeCloud):
     def offer(self, place: int = 0) -> Dict[str, Any]:
         return {"machine": "g1-small", "zone": self.PLACES[place], "image": IMAGE}
 
+    def size(self) -> Tuple[int, int]:
+        return 1, 1740
+
+    def is_later_page(self, request: Request) -> bool:
+        return "pageToken" in request.query
+
     def refusal(self, kind: str) -> Reply:
         return {
             "quota": error(403, "quotaExceeded", "Quota 'CPUS' exceeded.  Limit: 24.0."),
@@ -86,6 +92,7 @@ class Gce(FakeCloud):
             ("create", "POST", zone + "/instances/bulkInsert", self.bulk_insert),
             ("list", "GET", zone + "/instances", self.list_instances),
             ("get", "GET", zone + "/instances/([^/]+)", self.get_instance),
+            ("console", "GET", zone + "/instances/([^/]+)/serialPort", self.get_console),
             ("delete", "DELETE", zone + "/instances/([^/]+)", self.delete_instance),
             ("poll", "GET", zone + "/operations/([^/]+)", self.get_operation),
             ("operations", "GET", zone + "/operations", self.list_operations),
@@ -229,6 +236,12 @@ class Gce(FakeCloud):
     def get_instance(self, request: Request, zone: str, name: str) -> Resource:
         return self.describe(self.find(zone, name))
 
+    def get_console(self, request: Request, zone: str, name: str) -> Resource:
+        text = self.lab.machines.console(self.find(zone, name).ref).replace("\n", "\r\n")
+        contents = text[int(request.query.get("start", 0)):]
+        return {"kind": "compute#serialPortOutput", "contents": contents,
+                "start": str(len(text) - len(contents)), "next": str(len(text))}
+
     def delete_instance(self, request: Request, zone: str, name: str) -> Resource:
         machine, errors = self.find(zone, name), []
         if machine.state == "starting":
@@ -257,5 +270,4 @@ class Gce(FakeCloud):
     def get_template(self, request: Request, name: str) -> Resource:
         if name not in self.templates:
             raise not_found(f"projects/{PROJECT}/global/instanceTemplates/{name}")
-        return {"kind": "compute#instanceTemplate",
-            "name": name, "properties": self.templates[name]}
+        return {"kind": "compute#instanceTemplate", "properties": self.templates[name]}

@@ -233,13 +233,20 @@ class Lab:
         wait_for(f"{name} to be {flags}", lambda: set(flags) <= self.state(name))
 
     def submit(self, script: str, *options: str) -> str:
-        return self.out("sbatch", "--parsable", *options, "--wrap", script)
+        """As SlurmUser, the only user whose jobs a local node can run."""
+        user: Dict[str, Any] = {"user": self.user, "group": self.user} if os.geteuid() == 0 else {}
+        return self.command("sbatch", "--parsable", *options, "--wrap", script,
+                            **user).stdout.strip()
 
     def job(self, job: str, field: str = "State") -> str:
         return self.out("squeue", "-h", "-t", "all", "-j", job, "-O", f"{field}:")
 
     def wait_job(self, job: str, state: str) -> None:
-        wait_for(f"job {job} to be {state}", lambda: self.job(job) == state)
+        def reached() -> bool:
+            now = self.job(job)
+            assert now == state or now not in ("FAILED", "CANCELLED", "COMPLETED"), now
+            return now == state
+        wait_for(f"job {job} to be {state}", reached)
 
     def log(self) -> str:
         path = self.dir / "slurmburst.log"
@@ -265,10 +272,7 @@ class Lab:
         return found
 
     def wait_quiet(self) -> None:
-        wait_for(
-    "resume and suspend to end",
-    lambda: not self.pids("resume") +
-     self.pids("suspend"))
+        wait_for("our programs to end", lambda: not self.pids("resume") + self.pids("suspend"))
 
     def report(self) -> str:
         """What a failed test shows."""

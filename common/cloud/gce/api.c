@@ -8,10 +8,8 @@
 static GString *root_url(const Cloud *cloud)
 {
     const char *endpoint = doc_text(cloud->settings, "endpoint");
-    GString *url = g_string_new(endpoint ? endpoint : "https://compute.googleapis.com");
+    GString *url = url_new(endpoint ? endpoint : "https://compute.googleapis.com");
 
-    while (g_str_has_suffix(url->str, "/"))
-        g_string_truncate(url, url->len - 1);
     return g_str_has_suffix(url->str, API_ROOT) ? url : g_string_append(url, API_ROOT);
 }
 

@@ -1,6 +1,4 @@
 /* auth.c - from a service account's key to an access token. */
-#include <sys/stat.h>
-
 #include "base/url.h"
 #include "cloud/gce/parts.h"
 #include "net/jwt.h"
@@ -64,12 +62,5 @@ static Secret *fetch_token(void *data, gint64 *expires_ms, GError **error)
 
 Credential *gce_credential_new(Cloud *cloud)
 {
-    struct stat status = { 0 };
-
-    /* A replaced key may be another account's, so its token is not reused. */
-    stat(key_path(cloud), &status);
-
-    g_autofree char *identity = g_strdup_printf(
-        "gce %s %ld.%ld", key_path(cloud), (long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    return credential_new(&cloud->client, identity, fetch_token, cloud);
+    return cloud_credential_new(cloud, fetch_token);
 }

@@ -74,13 +74,14 @@ static void explain_shortfall(Cloud *cloud, const Batch *batch, Json *operation,
     }
 }
 
-static gboolean gce_poll(Cloud *cloud, const Batch *batch, Progress *progress, GError **error)
+static gboolean gce_poll(Cloud *cloud, const Batch *batch, const char *name, Progress *progress,
+                         GError **error)
 {
     g_autoptr(GString) url = gce_zone_url(cloud, batch->location, "operations");
 
-    url_add_segment(url, batch->operation);
+    url_add_segment(url, name);
 
-    g_autoptr(Json) operation = call_about(cloud, "GET", url, NULL, batch->operation, error);
+    g_autoptr(Json) operation = call_about(cloud, "GET", url, NULL, name, error);
     if (!operation || !gce_read_operation(operation, progress, error))
         return FALSE;
     explain_shortfall(cloud, batch, operation, progress);
@@ -124,17 +125,26 @@ static gboolean gce_destroy(Cloud *cloud, const char *location, const GPtrArray 
 {
     g_autoptr(GString) url = gce_zone_url(cloud, location, "instances");
     g_auto(Progress) progress = { 0 };
-    g_autoptr(GError) cause = NULL;
 
     url_add_segment(url, refs->pdata[0]);
 
-    g_autoptr(Json) operation = call_about(cloud, "DELETE", url, NULL, refs->pdata[0], &cause);
-    if (operation && gce_read_operation(operation, &progress, &cause))
-        cause = g_steal_pointer(&progress.fault);
-    if (!cause || fault_of(cause) == FAULT_NOT_FOUND)
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return FALSE;
+    g_autoptr(Json) operation = call_about(cloud, "DELETE", url, NULL, refs->pdata[0], error);
+    if (!operation || !gce_read_operation(operation, &progress, error))
+        return FALSE;
+    return !progress.fault ||
+           fail_cloud(error, fault_of(progress.fault), "%s", progress.fault->message);
+}
+
+static char *gce_console(Cloud *cloud, const char *location, const char *ref, GError **error)
+{
+    g_autoptr(GString) url = gce_zone_url(cloud, location, "instances");
+
+    url_add_segment(url, ref);
+    url_add_segment(url, "serialPort");
+    url_add_query(url, "start", "-65536"); /* negative, for the end */
+
+    g_autoptr(Json) output = call_about(cloud, "GET", url, NULL, ref, error);
+    return output ? g_strdup(json_text(output, "contents") ?: "") : NULL;
 }
 
 static gboolean gce_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError **error)
@@ -193,5 +203,6 @@ const Provider gce_provider = {
     .list_page = gce_list_page,
     .get = gce_get,
     .destroy = gce_destroy,
+    .console = gce_console,
     .shape = gce_shape,
 };

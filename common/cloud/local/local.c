@@ -134,6 +134,15 @@ static gboolean local_destroy(Cloud *cloud, const char *location, const GPtrArra
     return TRUE;
 }
 
+static char *local_console(Cloud *cloud, const char *location, const char *ref, GError **error)
+{
+    g_autofree char *record = path_of(cloud, ref);
+    g_autofree char *output = g_strconcat(record, ".log", NULL);
+
+    (void)location;
+    return file_read(output, 16 * MIB, NULL, error);
+}
+
 static gboolean local_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError **error)
 {
     (void)cloud, (void)offer, (void)error;
@@ -154,5 +163,6 @@ const Provider local_provider = {
     .list_page = local_list_page,
     .get = local_get,
     .destroy = local_destroy,
+    .console = local_console,
     .shape = local_shape,
 };

@@ -1,0 +1,173 @@
+/* sending.c - a timeout is not a refusal. The same request goes again under the same token until
+ * the cloud gives a definite answer, or until it is too late to be of use. */
+#include "base/files.h"
+#include "engine/flight.h"
+
+/* Ends the wait without the cloud's count of machines. Takes `why`. */
+static void conclude(Flight *flight, GError *why)
+{
+    int made = flight->doubt ? -1 : (int)g_hash_table_size(flight->accepted);
+
+    progress_clear(&flight->progress);
+    flight->progress = (Progress){ .done = TRUE, .made = made, .fault = why };
+}
+
+static gboolean is_wanted(const Flight *flight)
+{
+    EACH (const Launch, launch, flight->launches)
+        if (launch_is_live(launch))
+            return !flight_is_past_last_call(flight);
+    return FALSE;
+}
+
+static char *prepare(Flight *flight, GError **error)
+{
+    const Config *config = flight->engine->config;
+    const Batch *batch = flight->batch;
+    const NodeSet *nodeset = config_nodeset(config, batch->nodeset);
+    const Offer *offer = nodeset ? array_at(nodeset->offers, batch->offer_index) : NULL;
+
+    if (!offer || !same(offer->label, batch->offer)) {
+        fail_cloud(error, FAULT_INVALID, "the offer is no longer configured");
+        return NULL;
+    }
+
+    g_autofree char *path = path_beside(config->path, "startup.sh");
+    g_autofree char *startup = file_read_text(path, MIB, error);
+    g_autoptr(GPtrArray) nodes = startup ? hostlist_expand(batch->nodes, error) : NULL;
+    const Order order = { batch->id, nodes, nodeset, offer, startup };
+
+    return nodes ? calls_prepare(flight->engine->calls, &order, error) : NULL;
+}
+
+static gboolean freeze(Flight *flight, GError **error)
+{
+    World *world = flight->engine->world;
+    GError *why = NULL;
+
+    if (flight->batch->attempt)
+        world_sleep(world, backoff_ms(world, flight->batch->attempt + 2));
+    flight->batch->request = prepare(flight, &why);
+    if (!flight->batch->request)
+        conclude(flight, why);
+    return !flight->batch->request || flight_save(flight, error);
+}
+
+/* One round of calls, where each machine takes its own. */
+typedef struct {
+    Flight *flight;
+    GError *failure;
+    gboolean doubt;
+} Round;
+
+/* After one failure the rest would fail alike, so they are not sent in this round. */
+static void submit_one(void *item, void *context)
+{
+    const Launch *launch = item;
+    Round *round = context;
+    Flight *flight = round->flight;
+    g_autoptr(GError) error = NULL;
+    char *operation = NULL;
+    gboolean doubt = FALSE;
+
+    if (round->failure || g_hash_table_contains(flight->accepted, launch->node))
+        return;
+    if (calls_submit_one(flight->engine->calls, flight->batch, launch->node, &operation, &doubt,
+                         &error)) {
+        g_hash_table_insert(flight->accepted, launch->node, operation);
+        return;
+    }
+    round->doubt |= doubt;
+    if (!round->failure)
+        round->failure = g_steal_pointer(&error);
+}
+
+static gboolean submit_singly(Flight *flight, GError **error)
+{
+    Round round = { flight };
+
+    task_each(flight->engine->world->scheduler, ENGINE_WIDTH, flight->launches, submit_one, &round);
+    flight->doubt |= round.doubt;
+    if (round.failure) {
+        g_propagate_error(error, round.failure);
+        return FALSE;
+    }
+    flight->progress = (Progress){ .done = TRUE, .made = (int)flight->launches->len };
+    return TRUE;
+}
+
+static gboolean submit(Flight *flight, GError **error)
+{
+    if (flight->provider && flight->provider->submit_one)
+        return submit_singly(flight, error);
+    return calls_submit(flight->engine->calls, flight->batch, &flight->progress, &flight->doubt,
+                        error);
+}
+
+static gboolean send_request(Flight *flight, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (!is_wanted(flight)) {
+        conclude(flight, g_steal_pointer(&flight->trouble));
+        return TRUE;
+    }
+    if (submit(flight, &cause)) {
+        flight->doubt = FALSE;
+        flight->batch->operation = g_strdup(flight->progress.operation);
+        return flight->progress.done || flight_save(flight, error);
+    }
+
+    Fault fault = fault_of(cause);
+    if (fault_is_passing(fault) && (flight->doubt || fault == FAULT_THROTTLED)) {
+        flight_log_trouble(flight, cause);
+        g_clear_error(&flight->trouble);
+        flight->trouble = g_steal_pointer(&cause);
+    } else {
+        conclude(flight, g_steal_pointer(&cause));
+    }
+    return TRUE;
+}
+
+static void poll_operation(Flight *flight)
+{
+    const Batch *batch = flight->batch;
+    g_autoptr(GError) cause = NULL;
+    gboolean answered =
+        calls_poll(flight->engine->calls, batch, batch->operation, &flight->progress, &cause);
+
+    if (flight->progress.done)
+        return;
+    if ((answered || fault_is_passing(fault_of(cause))) &&
+        flight_now_ms(flight) <= batch->deadline_ms) {
+        if (cause)
+            flight_log_trouble(flight, cause);
+        return;
+    }
+    flight->doubt = TRUE;
+    conclude(flight, g_steal_pointer(&cause));
+}
+
+gboolean flight_await_answer(Flight *flight, GError **error)
+{
+    Batch *batch = flight->batch;
+
+    /* An earlier runner had the answer, and only the search for the machines is left. */
+    if (batch->answered_ms && !batch->operation) {
+        flight->doubt = batch->doubtful;
+        flight->progress = (Progress){ .done = TRUE, .made = -1 };
+        return TRUE;
+    }
+    flight->doubt = batch->request && !batch->operation;
+    if (!batch->request && is_wanted(flight) && !freeze(flight, error))
+        return FALSE;
+    while (!flight->progress.done) {
+        if (!batch->operation && !send_request(flight, error))
+            return FALSE;
+        if (batch->operation && !flight->progress.done)
+            poll_operation(flight);
+        if (!flight->progress.done && !flight_wait(flight))
+            break;
+    }
+    return TRUE;
+}
