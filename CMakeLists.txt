@@ -3,6 +3,7 @@ project(slurmburst VERSION 0.1.0 LANGUAGES C)
 
 option(WERROR "Treat warnings as errors" OFF)
 option(SANITIZE "Build with ASan and UBSan" OFF)
+option(FUZZ "Build the fuzzers with libFuzzer; needs clang" OFF)
 option(BUILD_TESTING "Build the unit tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,7 +18,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 # The floors are what RHEL 8 has.
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-  glib-2.0>=2.56 libcurl>=7.61 json-c>=0.13 yaml-0.1 sqlite3>=3.26 libcrypto>=1.1.1)
+  glib-2.0>=2.56 libcurl>=7.61 json-c>=0.13 yaml-0.1 sqlite3>=3.26 libcrypto>=1.1.1 expat)
 
 set(PROGRAM_DIR ${CMAKE_INSTALL_LIBEXECDIR}/slurmburst)
 file(RELATIVE_PATH BIN_TO_LIBEXEC ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/slurmburst)
@@ -29,6 +30,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmiss
 if(SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 file(GLOB_RECURSE COMMON_SOURCES CONFIGURE_DEPENDS common/*.c)

@@ -6,3 +6,11 @@ foreach(source ${UNIT_SOURCES})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE common)
 endforeach()
+
+# Without libFuzzer, each fuzzer is built to run once over the files that it is given.
+file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+foreach(source ${FUZZ_SOURCES})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source} $<$<NOT:$<BOOL:${FUZZ}>>:${CMAKE_CURRENT_SOURCE_DIR}/fuzz/replay.c>)
+  target_link_libraries(${name} PRIVATE common $<$<BOOL:${FUZZ}>:-fsanitize=fuzzer>)
+endforeach()

@@ -242,6 +242,33 @@ int hostlist_find(const Hostlist *hostlist, const char *name)
     return -1;
 }
 
+gboolean hostlist_run(const Hostlist *hostlist, guint index, HostRun *run)
+{
+    if (index >= hostlist->ranges->len)
+        return FALSE;
+
+    const Range *range = &g_array_index(hostlist->ranges, Range, index);
+    *run = (HostRun){ range->prefix, range->suffix, range->span.low, range->span.high,
+                      range->span.width };
+    return TRUE;
+}
+
+char *hostlist_at(const Hostlist *hostlist, guint index)
+{
+    HostRun run;
+
+    for (guint i = 0; hostlist_run(hostlist, i, &run); i++) {
+        if (index <= run.high - run.low) {
+            GString *name = g_string_new(run.prefix);
+
+            append_number(name, run.low + index, run.width);
+            return g_string_free(g_string_append(name, run.suffix), FALSE);
+        }
+        index -= run.high - run.low + 1;
+    }
+    return NULL;
+}
+
 GPtrArray *hostlist_names(const Hostlist *hostlist)
 {
     GPtrArray *names = g_ptr_array_new_full(hostlist->count, g_free);

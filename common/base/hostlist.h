@@ -20,6 +20,20 @@ guint hostlist_count(const Hostlist *hostlist);
 /* The position of the first `name`, or -1. */
 int hostlist_find(const Hostlist *hostlist, const char *name);
 
+/* The name at a position, or NULL past the end. */
+char *hostlist_at(const Hostlist *hostlist, guint index);
+
+/* The names PREFIX, then each number from `low` to `high` padded to `width`, then SUFFIX. A width
+ * of 0 stands for one name with no number. */
+typedef struct {
+    const char *prefix, *suffix;
+    guint64 low, high;
+    int width;
+} HostRun;
+
+/* FALSE past the last run. Its strings are borrowed. */
+gboolean hostlist_run(const Hostlist *hostlist, guint index, HostRun *run);
+
 /* Every name, with order and repeats kept. */
 GPtrArray *hostlist_names(const Hostlist *hostlist);
 GPtrArray *hostlist_expand(const char *text, GError **error);

@@ -25,6 +25,16 @@ char *text_one_line(const char *text, gsize max_bytes)
     return g_strchomp(g_string_free(line, FALSE));
 }
 
+char *text_without_nuls(const char *bytes, gsize count)
+{
+    GString *text = g_string_sized_new(count);
+
+    for (gsize i = 0; i < count; i++)
+        if (bytes[i])
+            g_string_append_c(text, bytes[i]);
+    return g_string_free(text, FALSE);
+}
+
 /* Edits between two words, ignoring case; swapping neighbours counts as one. */
 static guint edit_distance(const char *a, const char *b)
 {

@@ -5,6 +5,9 @@
 /* Valid UTF-8 on one line, with no control character, cut with "..." to `max_bytes`. */
 char *text_one_line(const char *text, gsize max_bytes);
 
+/* Raw bytes, such as a console's, as a string. */
+char *text_without_nuls(const char *bytes, gsize count);
+
 /* The candidate that `word` is a likely slip for, or NULL. */
 const char *text_nearest(const char *word, const GPtrArray *candidates);
 

@@ -94,3 +94,12 @@ char *size_format(gint64 size_mib)
         return g_strdup_printf("%" G_GINT64_FORMAT "GiB", size_mib / 1024);
     return g_strdup_printf("%" G_GINT64_FORMAT "MiB", size_mib);
 }
+
+gboolean time_parse(const char *text, gint64 *time_ms)
+{
+    g_autoptr(GDateTime) time = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+
+    if (time)
+        *time_ms = g_date_time_to_unix(time) * SECOND_MS;
+    return time != NULL;
+}

@@ -39,22 +39,31 @@ GString *url_new(const char *base)
     return url;
 }
 
-static void add_pair(GString *text, const char *separator, const char *name, const char *value)
+void url_add_query(GString *url, const char *name, const char *value)
 {
     if (!value)
         return;
-    g_string_append_uri_escaped(g_string_append(text, separator), name, NULL, FALSE);
-    g_string_append_uri_escaped(g_string_append_c(text, '='), value, NULL, FALSE);
-}
-
-void url_add_query(GString *url, const char *name, const char *value)
-{
-    add_pair(url, strchr(url->str, '?') ? "&" : "?", name, value);
+    g_string_append_uri_escaped(g_string_append_c(url, strchr(url->str, '?') ? '&' : '?'), name,
+                                "$", FALSE);
+    g_string_append_uri_escaped(g_string_append_c(url, '='), value, NULL, FALSE);
 }
 
 void form_add(GString *form, const char *name, const char *value)
 {
-    add_pair(form, form->len ? "&" : "", name, value);
+    gsize start = form->len;
+
+    if (!value)
+        return;
+    g_string_append_uri_escaped(g_string_append(form, start ? "&" : ""), name, " ", FALSE);
+    g_string_append_uri_escaped(g_string_append_c(form, '='), value, " ", FALSE);
+    g_strdelimit(form->str + start, " ", '+');
+}
+
+const char *url_path(const char *url)
+{
+    const char *host = strstr(url, "://");
+
+    return host ? host + 3 + strcspn(host + 3, "/?") : url;
 }
 
 void url_add_segment(GString *url, const char *segment)

@@ -14,8 +14,11 @@ GString *url_new(const char *base);
 /* Appends "?name=value" or "&name=value", escaped. Appends nothing if `value` is NULL. */
 void url_add_query(GString *url, const char *name, const char *value);
 
-/* The same for a form body, which has no "?". */
+/* The same for a form body, which has no "?", and a "+" for each space. */
 void form_add(GString *form, const char *name, const char *value);
 
 /* Appends "/segment", escaped. */
 void url_add_segment(GString *url, const char *segment);
+
+/* What follows the host and port: the path and query. Borrowed from `url`. */
+const char *url_path(const char *url);

@@ -53,25 +53,6 @@ Credential *cloud_credential_new(Cloud *cloud, CredentialFetch fetch)
     return credential_new(&cloud->client, identity->str, fetch, cloud);
 }
 
-gboolean cloud_check_labels(const Doc *offer, const LabelRule *rule, GError **error)
-{
-    const GPtrArray *labels = doc_items(offer, "labels");
-
-    if (labels && labels->len > rule->most)
-        return doc_fail_key(doc_get(offer, "labels"), error,
-                            "this cloud has room for %u; remove some", rule->most);
-    EACH (const Doc, label, labels) {
-        if (!g_ascii_strncasecmp(label->key, "slurmburst-", strlen("slurmburst-")))
-            return doc_fail_key(label, error,
-                                "labels that start so mark machines as ours; choose another name");
-        if (!text_matches(label->key, rule->key_pattern) ||
-            !text_matches(label->text, rule->value_pattern))
-            return doc_fail_key(label, error, "this cloud would refuse the label; write %s",
-                                rule->rule);
-    }
-    return TRUE;
-}
-
 void progress_clear(Progress *progress)
 {
     g_free(progress->operation);
@@ -89,11 +70,26 @@ Fault fault_lookup(const FaultRule *rules, const char *code)
     return FAULT_NONE;
 }
 
-char *cloud_startup_script(const Order *order, const char *prelude, const char *site_script)
+InstanceState state_lookup(const StateRule *rules, const char *word)
 {
-    const char *body = strchrnul(order->startup, '\n');
-    g_autofree char *site = g_shell_quote(site_script ? site_script : "");
+    for (; word && rules->word; rules++)
+        if (!g_ascii_strcasecmp(rules->word, word))
+            return rules->state;
+    return INSTANCE_UNKNOWN;
+}
 
-    return g_strdup_printf("%.*s\nbatch=%s\nsite_script=%s\n%s%s", (int)(body - order->startup),
-                           order->startup, order->batch_id, site, prelude, body);
+void fault_set(GError **error, Fault fault, const char *code, const char *message)
+{
+    fail_cloud(error, fault, "%s%s%s", code ? code : "", code && message ? ": " : "",
+               message ? message : "");
+}
+
+void cloud_set_tags(const Cloud *cloud, const Order *order, Json *tags)
+{
+    g_autoptr(Json) labels = json_from_text_doc(doc_get(order->offer->settings, "labels"));
+
+    json_merge(tags, labels);
+    json_set_text(tags, TAG_CLUSTER, cloud->config->id);
+    json_set_text(tags, TAG_OWNER, cloud->config->owner);
+    json_set_text(tags, TAG_BATCH, order->batch_id);
 }

@@ -119,62 +119,26 @@ void cloud_close(Cloud *cloud);
  * account's settings, or to a file that its credentials name, starts a new cache. */
 Credential *cloud_credential_new(Cloud *cloud, CredentialFetch fetch);
 
+/* Sets the three tags of every machine in a JSON object, after the offer's own `labels`. */
+void cloud_set_tags(const Cloud *cloud, const Order *order, Json *tags);
+
 /* A row of a provider's table of error codes, which ends with a row that has none. */
 typedef struct {
     const char *code;
     Fault fault;
 } FaultRule;
 
+/* Sets "CODE: message" as a CLOUD_ERROR. Either may be NULL. */
+void fault_set(GError **error, Fault fault, const char *code, const char *message);
+
 /* `code` may be NULL. FAULT_NONE if no row has it. */
 Fault fault_lookup(const FaultRule *rules, const char *code);
 
-/* startup.sh with this batch's own lines at its top. `prelude` is shell text that defines
- * node_name(), a function that prints which node this machine is. `site_script`, unless NULL, is
- * start-up data of the site's own, to be run before slurmd starts. */
-char *cloud_startup_script(const Order *order, const char *prelude, const char *site_script);
-
-/* Rows that the key tables of most providers share. */
-#define KEYS_CONNECTION                                                                         \
-    { "endpoint", KEY_URL, .help = "the API's address, in place of the public one" },           \
-        { "ca_file", KEY_PATH, .help = "the certificates to trust, in place of the system's" }, \
-    {                                                                                           \
-        "proxy", KEY_TEXT, .help = "the proxy for https requests",                              \
-                           .pattern = "(https?|socks5h?)://[A-Za-z0-9._-]+(:[0-9]{1,5})?/?",    \
-                           .rule = "a URL such as http://proxy:3128, with no password"          \
-    }
-#define KEY_ROW_MARKET                                                                    \
-    {                                                                                     \
-        "market", KEY_CHOICE, KEY_LIST, "on-demand, spot, or both in order", "on-demand", \
-            .choices = CHOICES("on-demand", "spot")                                       \
-    }
-#define KEY_ROW_REQUEST                                                     \
-    {                                                                       \
-        "request", KEY_MAP, .help = "members to merge into the create call" \
-    }
-#define KEY_ROW_PUBLIC_ADDRESS                                                           \
-    {                                                                                    \
-        "public_address", KEY_BOOL, .help = "whether each machine gets a public address" \
-    }
-#define KEY_ROW_SMT                                                            \
-    {                                                                          \
-        "smt", KEY_BOOL, .help = "whether each core runs more than one thread" \
-    }
-#define KEY_ROW_LABELS                                                          \
-    {                                                                           \
-        "labels", KEY_STRINGS, .help = "the site's own labels for each machine" \
-    }
-#define KEY_ROW_METADATA_ENDPOINT                                               \
-    {                                                                           \
-        "metadata_endpoint", KEY_METADATA_URL,                                  \
-            .help = "the metadata service's address, in place of the usual one" \
-    }
-
-/* What a cloud allows in an offer's `labels`. */
+/* The same for its words for a machine's state, in any letter case. */
 typedef struct {
-    const char *key_pattern, *value_pattern;
-    const char *rule; /* both in words: completes "write ..." */
-    guint most;       /* leaving room for our own */
-} LabelRule;
+    const char *word;
+    InstanceState state;
+} StateRule;
 
-/* For a check_offer. Keys that start with "slurmburst-" are always refused. */
-gboolean cloud_check_labels(const Doc *offer, const LabelRule *rule, GError **error);
+/* `word` may be NULL. INSTANCE_UNKNOWN if no row has it. */
+InstanceState state_lookup(const StateRule *rules, const char *word);

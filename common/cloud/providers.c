@@ -1,9 +1,9 @@
 /* providers.c - every provider in this build. */
+#include "cloud/azure/azure.h"
+#include "cloud/ec2/ec2.h"
 #include "cloud/gce/gce.h"
 #include "cloud/local/local.h"
 
 const CloudType *const cloud_types[] = {
-    &gce_provider.type,
-    &local_provider.type,
-    NULL,
+    &gce_provider.type, &ec2_provider.type, &azure_provider.type, &local_provider.type, NULL,
 };

@@ -62,7 +62,7 @@ typedef struct {
     const char *name;
     Cloud *cloud;
     CallClass class;
-    char *budget;
+    char *budget, *machine_budget;
     gint64 give_up_ms;
     guint machines;
     int tries;
@@ -77,12 +77,14 @@ static Attempt attempt_begin(Calls *calls, const char *cloud, CallClass class)
                       find_cloud(calls, cloud),
                       class,
                       g_strdup_printf("%s/%d", cloud, class),
+                      g_strdup_printf("%s/%d/machines", cloud, class),
                       .give_up_ms = world_now_ms(calls->world) + calls->patience_ms };
 }
 
 static void attempt_clear(Attempt *attempt)
 {
     g_free(attempt->budget);
+    g_free(attempt->machine_budget);
     g_clear_error(&attempt->failure);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
@@ -107,10 +109,10 @@ static gboolean await_turn(Attempt *attempt, const char *budget, Rate rate, guin
 static gboolean await_turns(Attempt *attempt)
 {
     const Provider *provider = attempt->cloud->provider;
-    g_autofree char *machines = g_strconcat(attempt->budget, "/machines", NULL);
 
-    return (attempt->tries || await_turn(attempt, machines, provider->machine_rates[attempt->class],
-                                         attempt->machines)) &&
+    return (attempt->tries ||
+            await_turn(attempt, attempt->machine_budget, provider->machine_rates[attempt->class],
+                       attempt->machines)) &&
            await_turn(attempt, attempt->budget, provider->rates[attempt->class], 1);
 }
 
@@ -146,6 +148,9 @@ static gboolean attempt_next(Attempt *attempt, GError **error)
         attempt->tries++;
         return TRUE;
     }
+    if (attempt->tries && attempt->machines && !attempt->doubt)
+        pace_refund(attempt->calls->pace, attempt->machine_budget,
+                    attempt->cloud->provider->machine_rates[attempt->class], attempt->machines);
     return fail_cloud(error, fault_of(attempt->failure), "%s", attempt->failure->message);
 }
 

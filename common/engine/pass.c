@@ -33,20 +33,18 @@ static int slurm_tries(const Engine *engine)
 }
 
 /* A copy of /etc/slurm on a test controller must not reap the real cluster's machines. */
-static gboolean check_owner(Engine *engine, GError **error)
+static gboolean check_owner(Engine *engine, Controllers *live, GError **error)
 {
-    g_autofree char *live = NULL;
-
-    for (int left = slurm_tries(engine); !live && left; left--)
-        live = slurm_read_owner(engine->slurm, left == 1 ? error : NULL);
-    if (!live)
+    for (int left = slurm_tries(engine); !live->owner && left; left--)
+        slurm_read_controllers(engine->slurm, live, left == 1 ? error : NULL);
+    if (!live->owner)
         return fail_in(error, "cannot read Slurm, so " SLURM_ADVICE ": ");
-    return same(live, engine->config->owner) ||
+    return same(live->owner, engine->config->owner) ||
            fail_input(error,
                       "%s was generated for the controller %s, but the live one is %s, so "
                       "nothing was changed; on a second cluster, generate with an id and a state "
                       "directory of its own",
-                      engine->config->path, engine->config->owner, live);
+                      engine->config->path, engine->config->owner, live->owner);
 }
 
 static Snapshot *read_slurm(Engine *engine, const GPtrArray *nodes, GError **error)
@@ -141,9 +139,15 @@ static void see_through(Engine *engine)
 static gboolean run_open(Engine *engine, GError **error)
 {
     const PassOptions *options = engine->options;
+    g_auto(Controllers) live = { 0 };
 
-    if (!ledger_bind(engine->ledger, engine->config->id, error) || !check_owner(engine, error))
+    if (!ledger_bind(engine->ledger, engine->config->id, error) ||
+        !check_owner(engine, &live, error))
         return FALSE;
+    if (!options->nodes && controllers_has_standby(&live, engine->world->host_name)) {
+        log_debug("%s is the controller in charge, so this one does nothing", live.in_charge);
+        return TRUE;
+    }
 
     gboolean done = look_and_act(engine, options->nodes, FALSE, error);
     see_through(engine);

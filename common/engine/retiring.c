@@ -2,7 +2,6 @@
  * the machine gone, and is sent again until then. */
 #include "base/files.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "engine/engine.h"
 #include "store/layout.h"
 
@@ -56,29 +55,56 @@ static void save_console(Engine *engine, const Deletion *deletion, const Doomed 
                     error->message);
 }
 
-/* One unknown or protected machine can spoil a whole call, so such a call is halved. */
-static void destroy_some(Engine *engine, const Deletion *deletion, guint first, guint count)
+/* Gives the fault that spoiled the call, having logged nothing. */
+static GError *destroy_some(Engine *engine, const Deletion *deletion, guint first, guint count)
 {
     Doomed *const *machines = (Doomed *const *)deletion->machines->pdata + first;
     g_autoptr(GPtrArray) refs = g_ptr_array_new();
-    g_autoptr(GError) error = NULL;
+    GError *error = NULL;
 
     for (guint i = 0; i < count; i++)
         array_add(refs, machines[i]->ref);
     calls_destroy(engine->calls, deletion->cloud, deletion->location, refs, &error);
+    if (count == 1 && fault_of(error) == FAULT_NOT_FOUND)
+        g_clear_error(&error);
+    for (guint i = 0; !error && i < count; i++)
+        g_array_append_val(engine->destroyed, machines[i]->serial);
+    return error;
+}
 
-    Fault fault = fault_of(error);
-    if (count > 1 && (fault == FAULT_NOT_FOUND || fault == FAULT_INVALID)) {
-        destroy_some(engine, deletion, first, count / 2);
-        destroy_some(engine, deletion, first + count / 2, count - count / 2);
-    } else if (!fault || fault == FAULT_NOT_FOUND) {
-        for (guint i = 0; i < count; i++)
-            g_array_append_val(engine->destroyed, machines[i]->serial);
-    } else {
-        g_autofree char *joined = text_join(refs, ",");
+static void report_some(Engine *engine, const Deletion *deletion, guint first, guint count,
+                        const GError *error)
+{
+    const Doomed *doomed = deletion->machines->pdata[first];
+    g_autofree char *refs = count > 1 ? g_strdup_printf("%s and %u more", doomed->ref, count - 1)
+                                      : g_strdup(doomed->ref);
 
-        report(engine, deletion->cloud, joined, error);
+    report(engine, deletion->cloud, refs, error);
+}
+
+/* One unknown, protected or forbidden machine can spoil a whole call, so such a call is halved.
+ * When both halves are denied, it is most likely the account that is, and halving stops. */
+static void salvage(Engine *engine, const Deletion *deletion, guint first, guint count,
+                    const GError *spoiler)
+{
+    Fault fault = fault_of(spoiler);
+    guint half = count / 2;
+
+    if (!spoiler)
+        return;
+    if (!half || (fault != FAULT_NOT_FOUND && fault != FAULT_INVALID && fault != FAULT_DENIED)) {
+        report_some(engine, deletion, first, count, spoiler);
+        return;
     }
+
+    g_autoptr(GError) low = destroy_some(engine, deletion, first, half);
+    g_autoptr(GError) high = destroy_some(engine, deletion, first + half, count - half);
+    if (fault_of(low) == FAULT_DENIED && fault_of(high) == FAULT_DENIED) {
+        report_some(engine, deletion, first, count, spoiler);
+        return;
+    }
+    salvage(engine, deletion, first, half, low);
+    salvage(engine, deletion, first + half, count - half, high);
 }
 
 static void run_deletion(void *item, void *context)
@@ -88,7 +114,9 @@ static void run_deletion(void *item, void *context)
     EACH (const Doomed, doomed, deletion->machines)
         if (doomed->console_of)
             save_console(context, deletion, doomed);
-    destroy_some(context, deletion, 0, deletion->machines->len);
+
+    g_autoptr(GError) spoiler = destroy_some(context, deletion, 0, deletion->machines->len);
+    salvage(context, deletion, 0, deletion->machines->len, spoiler);
     g_free(deletion->cloud);
     g_free(deletion->location);
     g_ptr_array_unref(deletion->machines);

@@ -119,6 +119,8 @@ static gboolean send_request(Flight *flight, GError **error)
     }
 
     Fault fault = fault_of(cause);
+    /* Names and tokens are random, so only our own earlier request can have taken one. */
+    flight->doubt |= fault == FAULT_EXISTS;
     if (fault_is_passing(fault) && (flight->doubt || fault == FAULT_THROTTLED)) {
         flight_log_trouble(flight, cause);
         g_clear_error(&flight->trouble);

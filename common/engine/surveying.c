@@ -53,7 +53,8 @@ static void list_place(void *item, void *context)
     engine_fail(engine, "cannot list machines, so nothing there was changed: %s", why);
 }
 
-static void take_listing(Survey *survey, Place *place)
+/* A machine may have lost the tag that tells its node, but the ledger still knows it by its ref. */
+static void take_listing(Survey *survey, Place *place, GHashTable *by_ref)
 {
     g_autoptr(GPtrArray) instances = g_steal_pointer(&place->instances);
     g_autoptr(GPtrArray) debris = g_steal_pointer(&place->debris);
@@ -63,8 +64,13 @@ static void take_listing(Survey *survey, Place *place)
     survey_mark_listed(survey, place->cloud, place->location);
     g_ptr_array_set_free_func(instances, NULL);
     g_ptr_array_set_free_func(debris, NULL);
-    EACH (Instance, instance, instances)
+    EACH (Instance, instance, instances) {
+        const Launch *launch = g_hash_table_lookup(by_ref, instance->ref);
+
+        if (launch && launch_made(launch, instance) && !same(launch->node, instance->node))
+            set_string(&instance->node, launch->node);
         survey_add(survey, instance);
+    }
     EACH (Debris, each, debris) {
         each->cloud = place->cloud;
         g_ptr_array_add(survey_debris(survey), each);
@@ -102,20 +108,21 @@ Survey *stage_survey(Engine *engine, const Records *records)
     Scheduler *scheduler = engine->world->scheduler;
     Lookups lookups = { engine, survey_new(), NULL };
     g_autoptr(GPtrArray) places = places_of(engine->config, records);
-    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    g_autoptr(GHashTable) by_ref = index_new();
     g_autoptr(GError) error = NULL;
 
     task_each(scheduler, ENGINE_WIDTH, places, list_place, engine);
+    EACH (const Launch, launch, records->launches)
+        if (launch->ref)
+            index_put(by_ref, launch->ref, launch);
     EACH (Place, place, places)
-        take_listing(lookups.survey, place);
+        take_listing(lookups.survey, place, by_ref);
     if (survey_debris(lookups.survey)->len &&
         !ledger_date_debris(engine->ledger, survey_debris(lookups.survey), &error))
         engine_fail(engine, "%s", error->message);
 
-    gint64 now_ms = world_now_ms(engine->world);
-    EACH (const Launch, launch, records->launches)
-        if (plan_wants_lookup(engine->config, lookups.survey, launch, now_ms))
-            array_add(missing, launch);
+    g_autoptr(GPtrArray) missing =
+        plan_lookups(engine->config, records, lookups.survey, world_now_ms(engine->world));
     task_each(scheduler, ENGINE_WIDTH, missing, look_up, &lookups);
     g_clear_error(&lookups.failure);
     return lookups.survey;

@@ -60,6 +60,7 @@ const char *instance_state_name(InstanceState state)
         [INSTANCE_RUNNING] = "running",
         [INSTANCE_FAILED] = "failed",
         [INSTANCE_STOPPING] = "stopping or being deleted",
+        [INSTANCE_HALTED] = "stopped, and still billed",
         [INSTANCE_STOPPED] = "stopped",
         [INSTANCE_GONE] = "gone",
     };

@@ -13,6 +13,7 @@ typedef enum {
     INSTANCE_RUNNING,
     INSTANCE_FAILED,   /* the last thing asked of it failed, and it is not known to be running */
     INSTANCE_STOPPING, /* or being deleted */
+    INSTANCE_HALTED,   /* its system has shut down, but it holds its place and is billed */
     INSTANCE_STOPPED,
     INSTANCE_GONE,
 } InstanceState;

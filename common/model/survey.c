@@ -82,18 +82,24 @@ gboolean launch_made(const Launch *launch, const Instance *instance)
     return same(launch->batch->id, instance->batch) && same(launch->node, instance->node);
 }
 
+const Instance *survey_last_word(const Survey *survey, const Launch *launch)
+{
+    EACH (const Instance, claimant, survey_instances_of(survey, launch->node))
+        if (launch_made(launch, claimant))
+            return claimant;
+    return NULL;
+}
+
 Sighting survey_sighting(const Survey *survey, const Launch *launch, const Instance **instance)
 {
+    const Instance *said = survey_last_word(survey, launch);
+
     *instance = NULL;
     if (!survey || !survey_is_listed(survey, launch->batch->cloud, launch->batch->location))
         return SEEN_UNKNOWN;
-    EACH (const Instance, claimant, survey_instances_of(survey, launch->node)) {
-        if (!launch_made(launch, claimant))
-            continue;
-        if (claimant->state == INSTANCE_GONE)
-            return SEEN_GONE;
-        *instance = claimant;
+    if (said && said->state != INSTANCE_GONE) {
+        *instance = said;
         return SEEN_YES;
     }
-    return g_hash_table_contains(survey->gone, launch) ? SEEN_GONE : SEEN_UNLISTED;
+    return said || g_hash_table_contains(survey->gone, launch) ? SEEN_GONE : SEEN_UNLISTED;
 }

@@ -34,4 +34,7 @@ GPtrArray *survey_debris(const Survey *survey);
 /* `survey` may be NULL. `instance` is set for SEEN_YES, and else cleared. */
 Sighting survey_sighting(const Survey *survey, const Launch *launch, const Instance **instance);
 
+/* What the cloud said of a launch's machine, even if that it is gone; or NULL. */
+const Instance *survey_last_word(const Survey *survey, const Launch *launch);
+
 gboolean launch_made(const Launch *launch, const Instance *instance);

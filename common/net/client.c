@@ -12,13 +12,15 @@ static gboolean add_header(GPtrArray *headers, const char *name, const char *pre
 {
     if (!value)
         return TRUE;
-    for (const char *at = value; *at; at++)
+
+    char *header = g_strconcat(name, ": ", prefix, value, NULL);
+    g_ptr_array_add(headers, header);
+    for (const char *at = header; *at; at++)
         if (g_ascii_iscntrl(*at))
             return fail_cloud(error, FAULT_INVALID,
                               "the value for the header %s holds a control "
                               "character; check the credentials",
                               name);
-    g_ptr_array_add(headers, g_strconcat(name, ": ", prefix, value, NULL));
     return TRUE;
 }
 

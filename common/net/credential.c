@@ -82,6 +82,11 @@ static gboolean renew(Credential *credential, GError **error)
                           "signing in: %s", cause->message);
     }
 
+    if (!expires_ms) {
+        keep(credential, secret, G_MAXINT64);
+        return TRUE;
+    }
+
     gint64 life_ms = MAX(expires_ms - world_now_ms(credential->client->world), 0);
     keep(credential, secret, expires_ms - MIN(RENEW_EARLY_MS, life_ms / 2));
 
@@ -107,52 +112,90 @@ Secret *credential_get(Credential *credential, const char *refused, GError **err
                                                                  : NULL;
 }
 
-static HttpReply *send_as(Client *client, Request request, const char *token, GError **error)
+HttpReply *credential_send_signed(Credential *credential, const Signer *signer, void *data,
+                                  const Request *request, GError **error)
 {
-    request.bearer = token;
-    return token ? client_send(client, &request, error) : NULL;
+    g_autoptr(Secret) secret = credential_get(credential, NULL, error);
+    HttpReply *reply = secret ? signer->send(data, request, secret, error) : NULL;
+
+    if (!reply || !signer->is_stale(reply))
+        return reply;
+    http_reply_free(reply);
+
+    g_autoptr(Secret) renewed = credential_get(credential, secret, error);
+    return renewed ? signer->send(data, request, renewed, error) : NULL;
+}
+
+static HttpReply *send_as_bearer(void *client, const Request *request, const char *token,
+                                 GError **error)
+{
+    Request bearing = *request;
+
+    bearing.bearer = token;
+    return client_send(client, &bearing, error);
+}
+
+static gboolean is_unauthorized(const HttpReply *reply)
+{
+    return reply->status == 401;
 }
 
 HttpReply *credential_send(Credential *credential, const Request *request, GError **error)
 {
-    g_autoptr(Secret) token = credential_get(credential, NULL, error);
-    HttpReply *reply = send_as(credential->client, *request, token, error);
+    static const Signer bearer = { send_as_bearer, is_unauthorized };
 
-    if (!reply || reply->status != 401)
-        return reply;
-    http_reply_free(reply);
-
-    g_autoptr(Secret) renewed = credential_get(credential, token, error);
-    return send_as(credential->client, *request, renewed, error);
+    return credential_send_signed(credential, &bearer, credential->client, request, error);
 }
 
-Secret *credential_from_oauth(Client *client, const HttpReply *reply, gint64 *expires_ms,
-                              GError **error)
+void credential_refused(const HttpReply *reply, const char *code, const char *detail,
+                        GError **error)
 {
-    g_autoptr(Json) json = reply_json(reply, NULL);
+    Fault fault = reply_fault(reply) == FAULT_INVALID ? FAULT_DENIED : reply_fault(reply);
+
+    fail_cloud(error, fault, "no token (HTTP %ld%s%s%s%s)", reply->status, code ? ", " : "",
+               code ? code : "", detail ? ": " : "", detail ? detail : "");
+}
+
+Secret *credential_ask_oauth(Client *client, const Request *request, gint64 *expires_ms,
+                             GError **error)
+{
+    g_autoptr(HttpReply) reply = client_send(client, request, error);
+    g_autoptr(Json) json = reply ? reply_json(reply, NULL) : NULL;
     const char *token = json_text(json, "access_token");
-    const char *code = json_text(json, "error"), *detail = json_text(json, "error_description");
     gint64 life_s = json_number(json, "expires_in", 300);
 
-    if (reply->status == 200 && token && *token) {
+    if (reply && reply->status == 200 && token && *token) {
         *expires_ms = world_now_ms(client->world) + CLAMP(life_s, 0, 86400) * SECOND_MS;
         return g_strdup(token);
     }
+    if (reply)
+        credential_refused(reply, json_text(json, "error"), json_text(json, "error_description"),
+                           error);
+    return NULL;
+}
 
-    Fault fault = reply_fault(reply) == FAULT_INVALID ? FAULT_DENIED : reply_fault(reply);
-    fail_cloud(error, fault, "no token (HTTP %ld%s%s%s%s)", reply->status, code ? ", " : "",
-               code ? code : "", detail ? ": " : "", detail ? detail : "");
+Secret *credential_ask_text(Client *client, const Request *request, GError **error)
+{
+    g_autoptr(HttpReply) reply = client_send(client, request, error);
+
+    if (reply && reply->status == 200 && *g_strstrip(reply->body->str))
+        return g_strdup(reply->body->str);
+    if (reply)
+        credential_refused(reply, NULL, NULL, error);
     return NULL;
 }
 
 Secret *secret_read(const char *path, GError **error)
 {
     struct stat status;
-    Secret *secret = file_read_text(path, MAX_SECRET, error);
+    g_autoptr(Secret) secret = file_read_text(path, MAX_SECRET, error);
 
-    if (!secret)
+    if (!secret ||
+        (!*g_strstrip(secret) && !fail(error, "%s is empty; put the secret in it", path))) {
         fail_as(error, CLOUD_ERROR, FAULT_DENIED);
-    else if (stat(path, &status) == 0 && (status.st_mode & S_IROTH))
+        return NULL;
+    }
+    if (stat(path, &status) == 0 && (status.st_mode & S_IROTH))
         log_warning("%s holds a secret, and every user can read it; run \"chmod 600\" on it", path);
-    return secret;
+    return g_steal_pointer(&secret);
 }

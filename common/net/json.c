@@ -86,7 +86,7 @@ Json *json_item(Json *array, gsize index)
     return index < json_length(array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
-static Json *member_object(Json *json, const char *name)
+Json *json_object_at(Json *json, const char *name)
 {
     Json *member = NULL;
 
@@ -101,7 +101,7 @@ Json *json_set(Json *json, const char *path, Json *value)
     for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
         g_autofree char *name = g_strndup(path, dot - path);
 
-        json = member_object(json, name);
+        json = json_object_at(json, name);
     }
     json_object_object_add(json, path, value);
     return value;
@@ -111,6 +111,21 @@ void json_set_text(Json *json, const char *path, const char *text)
 {
     if (text)
         json_set(json, path, json_object_new_string(text));
+}
+
+void json_set_number(Json *json, const char *path, gint64 number)
+{
+    json_set(json, path, json_object_new_int64(number));
+}
+
+void json_set_truth(Json *json, const char *path, gboolean truth)
+{
+    json_set(json, path, json_object_new_boolean(truth));
+}
+
+Json *json_append_object(Json *json, const char *path)
+{
+    return json_append(json, path, json_object_new_object());
 }
 
 Json *json_append(Json *json, const char *path, Json *value)
@@ -140,7 +155,7 @@ void json_merge(Json *target, Json *patch)
         if (!value)
             json_object_object_del(target, name);
         else if (json_object_is_type(value, json_type_object))
-            json_merge(member_object(target, name), value);
+            json_merge(json_object_at(target, name), value);
         else
             json_object_object_add(target, name, json_copy(value));
     }
@@ -159,21 +174,31 @@ static Json *from_scalar(const Doc *doc)
     return json_object_new_string(doc->text);
 }
 
-Json *json_from_doc(const Doc *doc)
+static Json *from_doc(const Doc *doc, gboolean typed)
 {
     if (!doc || doc->kind == DOC_NULL)
         return NULL;
     if (doc->kind == DOC_SCALAR)
-        return from_scalar(doc);
+        return typed ? from_scalar(doc) : json_object_new_string(doc->text);
 
     Json *json = doc->kind == DOC_MAP ? json_object_new_object() : json_object_new_array();
     EACH (const Doc, item, doc->items) {
         if (doc->kind == DOC_MAP)
-            json_object_object_add(json, item->key, json_from_doc(item));
+            json_object_object_add(json, item->key, from_doc(item, typed));
         else
-            json_object_array_add(json, json_from_doc(item));
+            json_object_array_add(json, from_doc(item, typed));
     }
     return json;
+}
+
+Json *json_from_doc(const Doc *doc)
+{
+    return from_doc(doc, TRUE);
+}
+
+Json *json_from_text_doc(const Doc *doc)
+{
+    return from_doc(doc, FALSE);
 }
 
 Json *json_from_strings(const GPtrArray *strings)

@@ -27,10 +27,25 @@ gint64 json_number(Json *json, const char *path, gint64 fallback); /* also from 
 gsize json_length(Json *array);
 Json *json_item(Json *array, gsize index);
 
+/* Visits the items of an array, which may be NULL. An item may be NULL too. */
+#define EACH_JSON(item, array)                                      \
+    for (Json *item##_of = (array), *item, *item##_at = NULL;       \
+         item = json_item(item##_of, GPOINTER_TO_SIZE(item##_at)),  \
+              GPOINTER_TO_SIZE(item##_at) < json_length(item##_of); \
+         item##_at = GSIZE_TO_POINTER(GPOINTER_TO_SIZE(item##_at) + 1))
+
 /* These take `value`, make the objects on the way, and return it. NULL text sets nothing. */
 Json *json_set(Json *json, const char *path, Json *value);
 void json_set_text(Json *json, const char *path, const char *text);
+void json_set_number(Json *json, const char *path, gint64 number);
+void json_set_truth(Json *json, const char *path, gboolean truth);
 Json *json_append(Json *json, const char *path, Json *value);
+
+/* The member `name`, made an object if it is not one. Borrowed. */
+Json *json_object_at(Json *json, const char *name);
+
+/* A new object at the end of the array at `path`. Borrowed. */
+Json *json_append_object(Json *json, const char *path);
 
 Json *json_copy(Json *json);
 
@@ -39,5 +54,8 @@ void json_merge(Json *target, Json *patch);
 
 /* Unquoted scalars become booleans and numbers where JSON would read them so. */
 Json *json_from_doc(const Doc *doc);
+
+/* The same, but every scalar stays text. */
+Json *json_from_text_doc(const Doc *doc);
 
 Json *json_from_strings(const GPtrArray *strings);

@@ -8,6 +8,7 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free_all)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 
 char *base64url(const void *bytes, gsize count)
 {
@@ -59,5 +60,20 @@ Secret *jwt_sign(Json *header, Json *claims, const char *private_key, GError **e
     fail_cloud(error, FAULT_DENIED,
                "the private key is not an unencrypted RSA key in PEM form; "
                "get a new one from the cloud");
+    return NULL;
+}
+
+char *jwt_thumbprint(const char *pem, GError **error)
+{
+    g_autoptr(BIO) source = BIO_new_mem_buf(pem, -1);
+    g_autoptr(X509) certificate = PEM_read_bio_X509(source, NULL, NULL, NULL);
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    unsigned length = 0;
+
+    if (certificate && X509_digest(certificate, EVP_sha1(), digest, &length))
+        return base64url(digest, length);
+    ERR_clear_error();
+    fail_cloud(error, FAULT_DENIED,
+               "it holds no certificate; put the certificate and its key in one PEM file");
     return NULL;
 }

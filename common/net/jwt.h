@@ -6,4 +6,7 @@
 /* Adds `alg` and `typ` to the header, and signs with RS256 under a PEM key. */
 Secret *jwt_sign(Json *header, Json *claims, const char *private_key, GError **error);
 
+/* The `x5t` of the first certificate in some PEM text. */
+char *jwt_thumbprint(const char *pem, GError **error);
+
 char *base64url(const void *bytes, gsize count);

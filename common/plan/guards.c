@@ -11,13 +11,9 @@ static gboolean has_vanished(const View *view, const Action *action)
 {
     const Instance *instance;
 
-    if (action->kind != ACT_GIVE_BACK ||
-        survey_sighting(view->survey, action->launch, &instance) != SEEN_GONE)
-        return FALSE;
-    EACH (const Instance, listed, survey_instances_of(view->survey, action->node))
-        if (launch_made(action->launch, listed))
-            return FALSE;
-    return TRUE;
+    return action->kind == ACT_GIVE_BACK &&
+           survey_sighting(view->survey, action->launch, &instance) == SEEN_GONE &&
+           !survey_last_word(view->survey, action->launch);
 }
 
 static void hold_back(Action *action, char *why)

@@ -75,7 +75,8 @@ static gboolean is_lost(const Case *c)
 
 static void lose(const Case *c)
 {
-    const GError *fault = c->instance ? c->instance->fault : NULL;
+    const Instance *last = survey_last_word(c->view->survey, c->live);
+    const GError *fault = last ? last->fault : NULL;
     const char *state = instance_state_name(c->instance ? c->instance->state : INSTANCE_GONE);
     g_autofree char *why = g_strdup_printf(
         "%s: %s says that it is %s%s%s", c->power == POWER_ON ? LOST : "failed to boot",
@@ -124,6 +125,9 @@ static void plan_unsettled(const Case *c)
         case_act(c, ACT_NONE, c->live, "its launch is under way");
     else
         case_act(c, ACT_FINISH, c->live, "no program is seeing its launch through");
+    /* The first machines of a large batch can register long before its last is made. */
+    if (c->instance && c->instance->address && !instance_is_stillborn(c->instance))
+        tend(c);
 }
 
 static void plan_rising(const Case *c)

@@ -1,5 +1,9 @@
 #include "plan/case.h"
 
+enum {
+    MAX_CONFIRMATIONS = 200 /* of deletes in one pass, which must stay short enough to repair */
+};
+
 Action *case_act(const Case *c, ActionKind kind, const Launch *launch, const char *format, ...)
 {
     Action *action = g_new(Action, 1);
@@ -23,13 +27,19 @@ const Launch *case_launch_of(const Case *c, const Instance *instance)
     return NULL;
 }
 
-gboolean plan_wants_lookup(const Config *config, const Survey *survey, const Launch *launch,
-                           gint64 now_ms)
+GPtrArray *plan_lookups(const Config *config, const Records *records, const Survey *survey,
+                        gint64 now_ms)
 {
+    GPtrArray *missing = g_ptr_array_new();
     const Instance *instance;
+    guint retired = 0;
 
-    return launch->ref && now_ms - launch->seen_ms >= config->listing_lag_ms &&
-           survey_sighting(survey, launch, &instance) == SEEN_UNLISTED;
+    EACH (const Launch, launch, records->launches)
+        if (launch->ref && now_ms - launch->seen_ms >= config->listing_lag_ms &&
+            survey_sighting(survey, launch, &instance) == SEEN_UNLISTED &&
+            (launch->state != LAUNCH_RETIRED || retired++ < MAX_CONFIRMATIONS))
+            array_add(missing, launch);
+    return missing;
 }
 
 /* Whether a listing failed in a place where this node has, or could have, a machine. */

@@ -1,5 +1,5 @@
 /* plan.h - from what the ledger, the clouds and Slurm said, to what should be done. Pure: no
- * clock, no I/O. docs/architecture.md has the rules as a table. */
+ * clock, no I/O. docs/safety.md has the rules as a table. */
 #pragma once
 #include "config/config.h"
 #include "model/action.h"
@@ -21,6 +21,6 @@ typedef struct {
 /* Actions, in node order. With a survey, nodes that need nothing get no ACT_NONE. */
 GPtrArray *plan_make(const View *view);
 
-/* Whether a launch's absence from a listing is old enough to be worth a direct look-up. */
-gboolean plan_wants_lookup(const Config *config, const Survey *survey, const Launch *launch,
-                           gint64 now_ms);
+/* The launches whose absence from a listing is old enough to be worth a direct look-up. */
+GPtrArray *plan_lookups(const Config *config, const Records *records, const Survey *survey,
+                        gint64 now_ms);

@@ -28,3 +28,6 @@ GPtrArray *slurm_parse_table(const char *text, const char *mark, guint columns, 
 
 /* From the cells StateComplete, NodeList, TimeStamp and Reason. */
 Snapshot *slurm_parse_nodes(const GPtrArray *cells, GError **error);
+
+/* From the output of "scontrol show config". */
+gboolean slurm_parse_controllers(const char *text, Controllers *controllers, GError **error);

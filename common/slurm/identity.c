@@ -62,18 +62,57 @@ static char *setting_of(const char *text, const char *name)
     return at[strcspn(at, "\n")] ? g_strndup(at, strcspn(at, " \n")) : NULL;
 }
 
-char *slurm_read_owner(Slurm *slurm, GError **error)
+void controllers_clear(Controllers *controllers)
+{
+    g_clear_pointer(&controllers->owner, g_free);
+    g_clear_pointer(&controllers->hosts, g_ptr_array_unref);
+}
+
+/* From the last lines, such as "Slurmctld(backup) at ctl2 is UP". */
+static void read_hosts(const char *text, Controllers *controllers)
+{
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^Slurmctld\\([a-z0-9]+\\) at ([^ .\\n]+)\\S* is (UP|DOWN)",
+                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    for (g_regex_match(pattern, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *state = g_match_info_fetch(match, 2);
+        char *host = g_match_info_fetch(match, 1);
+
+        g_ptr_array_add(controllers->hosts, host);
+        if (!controllers->in_charge && same(state, "UP"))
+            controllers->in_charge = host;
+    }
+}
+
+gboolean slurm_parse_controllers(const char *text, Controllers *controllers, GError **error)
+{
+    g_autofree char *cluster = setting_of(text, "ClusterName");
+    g_autofree char *first = setting_of(text, "SlurmctldHost[0]");
+
+    if (!cluster || !first)
+        return fail(error, "\"scontrol show config\" gave no ClusterName or SlurmctldHost");
+    *controllers = (Controllers){ slurm_owner(cluster, first), strings_new() };
+    if (strstr(text, "\nSlurmctldHost[1]"))
+        read_hosts(text, controllers);
+    return TRUE;
+}
+
+gboolean slurm_read_controllers(Slurm *slurm, Controllers *controllers, GError **error)
 {
     g_autofree char *text = slurm_run(slurm, "scontrol", ARGUMENTS("show", "config"), error);
 
-    if (!text)
-        return NULL;
+    return text && slurm_parse_controllers(text, controllers, error);
+}
 
-    g_autofree char *cluster = setting_of(text, "ClusterName");
-    g_autofree char *controller = setting_of(text, "SlurmctldHost[0]");
+gboolean controllers_has_standby(const Controllers *controllers, const char *host)
+{
+    g_autofree char *name = g_strndup(host, strcspn(host, "."));
 
-    if (cluster && controller)
-        return slurm_owner(cluster, controller);
-    fail(error, "\"scontrol show config\" gave no ClusterName or SlurmctldHost");
-    return NULL;
+    EACH (const char, each, controllers->in_charge ? controllers->hosts : NULL)
+        if (!g_ascii_strcasecmp(each, name))
+            return g_ascii_strcasecmp(each, controllers->in_charge) != 0;
+    return FALSE;
 }

@@ -21,9 +21,22 @@ void slurm_set_timeout(Slurm *slurm, gint64 timeout_ms);
 int slurm_parse_version(const char *text);
 gboolean slurm_read_version(World *world, const char *bin_dir, int *version, GError **error);
 
-/* The value of the owner tag for a controller, and that of the live one. */
+/* The value of the owner tag for a controller. */
 char *slurm_owner(const char *cluster, const char *first_controller);
-char *slurm_read_owner(Slurm *slurm, GError **error);
+
+typedef struct {
+    char *owner;
+    GPtrArray *hosts;      /* short names; empty unless there is a backup */
+    const char *in_charge; /* the first of those that answers, or NULL */
+} Controllers;
+
+void controllers_clear(Controllers *controllers);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Controllers, controllers_clear)
+
+gboolean slurm_read_controllers(Slurm *slurm, Controllers *controllers, GError **error);
+
+/* Whether `host` is a controller, and another one is in charge. */
+gboolean controllers_has_standby(const Controllers *controllers, const char *host);
 
 /* The whole answer or an error. It covers at least `nodes`, or every node if that is NULL. */
 Snapshot *slurm_read_nodes(Slurm *slurm, const GPtrArray *nodes, GError **error);

@@ -91,6 +91,15 @@ gboolean pace_book(Pace *pace, const char *key, Rate rate, double cost, gint64 n
     return booked;
 }
 
+void pace_refund(Pace *pace, const char *key, Rate rate, double cost)
+{
+    if (rate.burst <= 0 || !begin(pace, key))
+        return;
+    db_run(pace->db, "UPDATE pace SET full_us = full_us - ? WHERE key = ?", "is",
+           (gint64)(MIN(cost, rate.burst) * 1e6 / rate.per_second), key);
+    commit(pace);
+}
+
 void pace_defer(Pace *pace, const char *key, gint64 until_ms)
 {
     if (!begin(pace, key))

@@ -169,7 +169,7 @@ World *world_new_real(void)
 
     /* Only one thread runs at a time, so a heap for each would be waste. */
     mallopt(M_ARENA_MAX, 1);
-    real->world = (World){ &ops, scheduler_new(idle, real) };
+    real->world = (World){ &ops, scheduler_new(idle, real), g_get_host_name() };
     real->waits = g_ptr_array_new();
     return &real->world;
 }

@@ -74,6 +74,7 @@ typedef struct {
 struct World {
     const WorldOps *ops;
     Scheduler *scheduler;
+    const char *host_name;
 };
 
 World *world_new_real(void);

@@ -25,6 +25,12 @@ has_systemd() {
     [ -d /run/systemd/system ]
 }
 
+# cloud-init runs user data only at a machine's first boot.
+persist() {
+    copy=/var/lib/cloud/scripts/per-boot/slurmburst
+    ! "${by_cloud_init:-false}" || [ "$0" = $copy ] || install -D -m 700 "$0" $copy
+}
+
 take_name() {
     node=$(node_name) && [ -n "$node" ] && hostname "$node"
 }
@@ -73,6 +79,7 @@ start_slurmd() {
     fi
 }
 
+stage persist
 stage take_name
 stage find_controller
 stage run_site_script

@@ -174,8 +174,9 @@ def test_a_refused_delete_is_sent_again(lab, fake):
     sky = start_by_hand(fake(lab), nodeset={"max": 3})
     resume(lab, "n-[1-3]")
     sky.vanish(sky.machine_of("n-3").ref)
-    sky.inject("delete", sky.refusal("denied"))
+    sky.inject("delete", sky.refusal("denied"), times=99)
     assert "cannot delete" in suspend(lab, "n-[1-3]", status=1)
+    sky.faults.clear()
     sync_until_clean(sky)
 
 
@@ -188,3 +189,12 @@ def test_a_failed_boot_leaves_its_console(lab, fake):
     wait_for("the console", (lab.state_dir / "console/n-1.log").exists)
     assert "false failed, so slurmd" in (lab.state_dir / "console/n-1.log").read_text()
     sync_until_clean(sky)
+
+
+@every_fake
+def test_a_machine_joins_again_after_a_reboot(lab, fake):
+    sky = start_cloud(fake(lab))
+    lab.power_up("n-1")
+    ref = sky.machine_of("n-1").ref
+    sky.start(ref)
+    wait_for("a second start", lambda: lab.machines.console(ref).count("slurmburst: done") == 2)

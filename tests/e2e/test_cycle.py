@@ -59,8 +59,8 @@ def test_on_premises_node_is_never_powered_down(lab):
     address = lab.machines.new_address()
     start_cloud(gce, f"NodeName=own NodeAddr={address} CPUs=1", nodeset={"max": 1},
                 timeouts={"idle": "1s"}, partitions={"main": {"nodes": "own"}})
-    lab.machines.boot("own", "own", address, "#!/bin/sh\nnode_name() { echo own; }\n"
-                      + (lab.etc / "startup.sh").read_text())
+    lab.machines.boot("own", "own", address, ["#!/bin/sh\nnode_name() { echo own; }\n"
+                                              + (lab.etc / "startup.sh").read_text()])
     wait_for("the site's node", lambda: lab.is_up("own"))
     lab.start_timer()
     assert sorted(lab.out("srun", "-N2", "hostname").split()) == ["n-1", "own"]

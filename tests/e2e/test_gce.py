@@ -1,15 +1,12 @@
-"""What is GCE's own: the request, templates, sign-in and TLS."""
+"""What is GCE's own: the request, templates and the fake itself."""
 import json
-import socket
-import threading
 
 import pytest
 
 from fakes.gce import IMAGE, PROJECT, Gce
 from fakes.gce_schema import DOCUMENT, Discovery
-from fakes.keys import new_key, server_tls
 from fakes.server import Request
-from lab.cluster import wait_for
+from lab.oracles import needs_oracles, run_client
 from lab.scenes import our_tags, resume, start_by_hand, start_cloud, suspend, sync_until_clean
 
 
@@ -31,6 +28,34 @@ def test_inline_properties(lab):
     assert machine.spec["canIpForward"] is True
     keys = [item["key"] for item in machine.spec["metadata"]["items"]]
     assert keys == ["enable-oslogin", "startup-script"]
+
+
+def test_options_reach_the_request(lab):
+    gce = Gce(lab)
+    start_by_hand(gce, nodeset={"shape": None, "offers": {
+        **gce.offer(), "machine": "n1-standard-8", "smt": False, "public_address": True,
+        "extra_disks": [{"size": "1TiB", "type": "pd-ssd"}], "extra_subnets": ["storage"],
+        "service_account": "node@p.iam.gserviceaccount.com", "network_tags": ["slurm", "hpc"],
+        "labels": {"cost": "42"}}})
+    resume(lab, "n-1")
+    spec = gce.machine_of("n-1").spec
+    assert spec["disks"][1] == {"autoDelete": True, "initializeParams": {
+        "diskType": "pd-ssd", "diskSizeGb": "1024"}}
+    assert spec["networkInterfaces"] == [
+        {"network": "global/networks/default", "accessConfigs": [{"type": "ONE_TO_ONE_NAT"}]},
+        {"subnetwork": "regions/europe-west4/subnetworks/storage"}]
+    assert spec["serviceAccounts"][0]["email"] == "node@p.iam.gserviceaccount.com"
+    assert (spec["tags"], spec["labels"]["cost"]) == ({"items": ["slurm", "hpc"]}, "42")
+    assert spec["advancedMachineFeatures"] == {"threadsPerCore": 1}
+    assert lab.node("n-1", "CPUs") == "4"
+
+
+@needs_oracles
+def test_googles_client_can_drive_the_fake(lab):
+    gce = Gce(lab)
+    gce.page_size = 2
+    assert run_client(lab, "google", gce.account(), gce.offer()) == {
+        "made": ["a-0", "a-1", "a-2"], "left": []}
 
 
 def test_template_keeps_its_script_and_leaks_no_disk(lab):
@@ -65,63 +90,6 @@ def test_wrong_project_is_not_a_finished_delete(lab):
     config = lab.etc / "config.yaml"
     config.write_text(config.read_text().replace(PROJECT, "other-project"))
     assert "projects/other-project" in suspend(lab, "n-1", status=1)
-
-
-def test_token_is_cached_renewed_and_never_logged(lab):
-    gce = start_by_hand(Gce(lab))
-    resume(lab, "n-1", "--verbose")
-    lab.sync("--verbose")
-    assert len(gce.calls("token")) == 1
-    secrets = [*gce.auth.tokens, gce.calls("token")[0].form["assertion"]]
-    cache, = (path for path in (lab.state_dir / "tokens").iterdir() if not path.suffix)
-    assert cache.stat().st_mode & 0o777 == 0o600
-
-    gce.auth.tokens.clear()
-    lab.sync("--verbose")
-    assert len(gce.calls("token")) == 2
-    assert "HTTP 401" in lab.log() and not any(secret in lab.log() for secret in secrets)
-
-    gce.auth.tokens.clear()
-    gce.auth.key = new_key()
-    resume(lab, "n-2", status=1)
-    assert "invalid_grant: Invalid JWT Signature" in lab.node("n-2", "Reason")
-
-
-def test_tls_is_verified(lab):
-    gce = Gce(lab, server_tls(lab.dir / "ca.pem"))
-    start_by_hand(gce, account={"ca_file": str(lab.dir / "ca.pem")})
-    resume(lab, "n-1")
-    server_tls(lab.dir / "ca.pem")  # now another certificate is the trusted one
-    gce.requests.clear()
-    resume(lab, "n-2", status=1)
-    assert "unreachable" in lab.node("n-2", "Reason") and "certificate" in lab.node("n-2", "Reason")
-    assert not gce.requests
-
-
-def test_proxy_carries_every_request(lab):
-    def relay(source, sink):
-        while data := source.recv(65536):
-            sink.sendall(data)
-
-    def serve():
-        while True:
-            client = listener.accept()[0]
-            tunnels.append(client.recv(4096).split()[:2])
-            server = socket.create_connection(gce.listener.server_address)
-            client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-            for pair in ((client, server), (server, client)):
-                threading.Thread(target=relay, args=pair, daemon=True).start()
-
-    gce, tunnels = Gce(lab, server_tls(lab.dir / "ca.pem")), []
-    listener = socket.create_server(("127.0.0.1", 0))
-    threading.Thread(target=serve, daemon=True).start()
-    # Nothing listens at this endpoint, so only the proxy can reach the API.
-    start_by_hand(gce, account={"ca_file": str(lab.dir / "ca.pem"),
-                                "endpoint": "https://127.0.0.1:1",
-                                "proxy": f"http://127.0.0.1:{listener.getsockname()[1]}"})
-    resume(lab, "n-1")
-    wait_for("the machine", gce.nodes)
-    assert [b"CONNECT", b"127.0.0.1:1"] in tunnels
 
 
 @pytest.mark.skipif(not DOCUMENT.exists(),

@@ -1,4 +1,5 @@
 """What every fake cloud shares beyond HTTP: machines, their lives, and knobs for tests."""
+import email
 import heapq
 import itertools
 import ssl
@@ -6,10 +7,12 @@ import threading
 import time
 import traceback
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from lab.cluster import Lab
 
+from .issuer import Issuer
 from .server import Reply, Request, Server
 
 
@@ -21,14 +24,27 @@ class Machine:
     spec: Dict[str, Any] = field(default_factory=dict)  # as it was asked for
     hostname: str = ""
     startup: str = ""
+    cloud_init: bool = False  # `startup` is user data, and not a script for every boot
     env: Dict[str, str] = field(default_factory=dict)  # of its start-up script
-    state: str = "starting"  # then running; and stopped, or deleting
+    state: str = "starting"  # then running; and stopped, halted or deleting
     address: Optional[str] = None
     created: float = field(default_factory=time.time)
 
 
+def user_scripts(user_data: str) -> List[str]:
+    """The scripts that cloud-init would find in user data, in the order it would run them."""
+    if user_data.startswith("#"):
+        return [user_data] if user_data.startswith("#!") else []
+    parts = [part for part in email.message_from_string(user_data).walk()
+             if part.get_content_type() in ("text/x-shellscript", "text/plain")]
+    named = [(part.get_filename(f"part-{n:03}"), str(part.get_payload()))
+             for n, part in enumerate(parts)]
+    return [text for _, text in sorted(named) if text.startswith("#!")]
+
+
 class FakeCloud(Server):
     PLACES: Tuple[str, str]  # two zones or subnets that offers may name
+    auth: Issuer
 
     def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
         self.lab = lab
@@ -109,8 +125,16 @@ class FakeCloud(Server):
         machine.state = "running"
         machine.address = machine.address or self.lab.machines.new_address()
         if self.boots and machine.startup:
-            self.lab.machines.boot(machine.ref, machine.hostname, machine.address, machine.startup,
-                                   machine.env)
+            scripts = user_scripts(machine.startup) if machine.cloud_init else [machine.startup]
+            self.lab.machines.boot(machine.ref, machine.hostname, machine.address, scripts,
+                                   machine.cloud_init, machine.env)
+
+    def start(self, ref: str) -> None:
+        """Boots a machine anew, whether it was stopped or running."""
+        with self.lock:
+            self.lab.machines.halt(ref)
+            self.machines[ref].state = "starting"
+            self.later(self.create_seconds, partial(self._power_on, self.machines[ref]))
 
     def stop(self, ref: str) -> None:
         with self.lock:

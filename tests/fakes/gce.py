@@ -45,18 +45,18 @@ class Gce(FakeCloud):
     PLACES = ("europe-west4-a", "europe-west4-b")
 
     def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
-        self.auth = GoogleAuth()
+        self.auth: GoogleAuth = GoogleAuth(lab)
         self.discovery = Discovery() if DOCUMENT.exists() else None
         self.templates: Dict[str, Resource] = {}
         self.operations: Dict[str, Resource] = {}
         self.create_errors: List[Resource] = []  # each fails one whole operation, in turn
         self.failing_deletes = 0  # so many are accepted, and fail later
         super().__init__(lab, tls)
-        self.key_file = lab.own(self.auth.write_key(lab.dir / f"gce-{new_id()}.json", self.url))
+        self.auth.url = self.url
 
     def account(self) -> Dict[str, Any]:
         return {"type": "gce", "project": PROJECT, "endpoint": self.url,
-                "credentials": {"file": str(self.key_file)}}
+                "credentials": self.auth.credentials("service-account")}
 
     def offer(self, place: int = 0) -> Dict[str, Any]:
         return {"machine": "g1-small", "zone": self.PLACES[place], "image": IMAGE}
@@ -85,8 +85,9 @@ class Gce(FakeCloud):
                                     address=self.lab.machines.new_address()))
 
     def route(self, request: Request) -> Tuple[str, Callable[[], Reply]]:
-        if request.path == "/token":
-            return "token", partial(self.auth.grant, request)
+        signing_in = self.auth.route(request)
+        if signing_in:
+            return signing_in
         zone = r"zones/([^/]+)"
         routes: List[Tuple[str, str, str, Callable[..., Resource]]] = [
             ("create", "POST", zone + "/instances/bulkInsert", self.bulk_insert),

@@ -17,8 +17,10 @@ class Request:
     target: str
     headers: Dict[str, str]  # by lower-case name
     body: bytes
+    peer: str = ""
     call: str = ""  # token, create, poll, list, get, delete, ...
     at: float = field(default_factory=time.monotonic)
+    status: int = 0  # of its reply
 
     @property
     def path(self) -> str:
@@ -73,6 +75,21 @@ def cut_short(reply: Reply) -> Reply:
     return Reply(reply.status, reply.encoded()[:len(reply.encoded()) // 2], reply.headers)
 
 
+class Bucket:
+    """A documented rate limit."""
+
+    def __init__(self, size: float, per_second: float) -> None:
+        self.size, self.per_second = size, per_second
+        self.level, self.at = size, time.monotonic()
+
+    def take(self, cost: float = 1) -> bool:
+        now = time.monotonic()
+        self.level, self.at = min(self.size, self.level + (now - self.at) * self.per_second), now
+        granted = self.level >= cost
+        self.level -= cost if granted else 0
+        return granted
+
+
 class _Listener(ThreadingHTTPServer):
     request_queue_size = 512
 
@@ -83,16 +100,16 @@ class _Listener(ThreadingHTTPServer):
 class Server:
     """Subclasses give route(), which names a request's call and the function that serves it."""
 
-    def __init__(self, tls: Optional[ssl.SSLContext] = None) -> None:
+    def __init__(self, tls: Optional[ssl.SSLContext] = None, address: str = "127.0.0.1") -> None:
         self.lock = threading.RLock()
         self.requests: List[Request] = []
         self.faults: List[Fault] = []
         self.violations: List[str] = []  # requests that the real service would not take
-        self.listener = _Listener(("127.0.0.1", 0), self._handler())
+        self.listener = _Listener((address, 0), self._handler())
         if tls:
             self.listener.socket = tls.wrap_socket(self.listener.socket, server_side=True,
                                                    do_handshake_on_connect=False)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.listener.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{address}:{self.listener.server_port}"
         threading.Thread(target=self.listener.serve_forever, daemon=True).start()
 
     def route(self, request: Request) -> Tuple[str, Callable[[], Reply]]:
@@ -120,6 +137,7 @@ class Server:
                 reply = fault.reply if fault and fault.reply else act()
             except Refusal as refusal:
                 reply = refusal.reply
+            request.status = reply.status
         return fault.after(reply) if fault and fault.after else reply
 
     def _handler(self) -> type:
@@ -133,7 +151,8 @@ class Server:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 try:
-                    reply = server.serve(Request(self.command, self.path, headers, body))
+                    reply = server.serve(Request(self.command, self.path, headers, body,
+                                                 self.client_address[0]))
                 except Exception:
                     server.violations.append(traceback.format_exc())
                     reply = Reply(500)

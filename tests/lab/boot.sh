@@ -2,7 +2,7 @@
 # boot.sh DIR HOSTNAME ADDRESS KEY - the firmware and image of a fake cloud's machine.
 #
 # Runs as the first process of the machine's namespaces. The image has Slurm, munge and the
-# cluster's key, and nothing of slurmburst's: joining is left to DIR/startup, which the cloud got.
+# cluster's key, and nothing of slurmburst's: joining is left to the scripts in DIR/once.
 set -eu
 dir=$1
 hostname "$2"
@@ -15,10 +15,11 @@ ip link set eth0 up
 
 printf '127.0.0.1 localhost\n' >"$dir/hosts"
 mount --bind "$dir/hosts" /etc/hosts
-for path in /run /var/spool /var/log /var/lib/munge /var/tmp /etc/munge; do
+for path in /run /var/spool /var/log /var/lib /var/tmp /etc/munge; do
     mount -t tmpfs -o mode=755 none "$path"
 done
-mkdir /var/log/munge
+mkdir -p /var/log/munge /var/lib/munge /var/lib/cloud "$dir/cloud"
+mount --bind "$dir/cloud" /var/lib/cloud
 install -m 400 "$4" /etc/munge/munge.key
 if [ "$(id -u)" = 0 ]; then
     chown -R munge: /etc/munge /var/log/munge /var/lib/munge
@@ -30,7 +31,11 @@ else
     PATH=$dir/bin:$PATH
 fi
 
-"$dir/startup" </dev/null || echo "the start-up script exited with $?"
+shopt -s nullglob
+for script in /var/lib/cloud/scripts/per-boot/* "$dir"/once/*; do
+    "$script" </dev/null || echo "the start-up script exited with $?"
+    rm -f "$dir/once/${script##*/}"
+done
 while :; do
     sleep infinity &
     wait

@@ -2,7 +2,7 @@
 import os
 import subprocess
 from pathlib import Path
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
 from .isolation import PATH, run
 
@@ -28,13 +28,15 @@ class Machines:
         self.addresses += 1
         return f"10.77.{1 + self.addresses // 250}.{1 + self.addresses % 250}"
 
-    def boot(self, name: str, hostname: str, address: str, startup: str,
-             env: Optional[Dict[str, str]] = None) -> None:
+    def boot(self, name: str, hostname: str, address: str, scripts: List[str],
+             cloud_init: bool = False, env: Optional[Dict[str, str]] = None) -> None:
         home = self.directory / name
+        first_boot = not home.exists()
         home.mkdir(parents=True, exist_ok=True)
         # Written by a child: a file that any fork of ours still has open could not be executed.
-        subprocess.run(["install", "-m", "755", "/dev/stdin", home / "startup"],
-                       input=startup.encode(), check=True)
+        for number, script in enumerate(scripts if first_boot or not cloud_init else []):
+            subprocess.run(["install", "-D", "/dev/stdin", home / f"once/{number}"],
+                           input=script.encode(), check=True)
         with open(home / "console", "ab") as console:
             process = subprocess.Popen(
                 ["unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child",

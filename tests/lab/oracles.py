@@ -1,9 +1,13 @@
 """The vendors' own clients, and moto, as independent checks. They come from conda-forge, into an
 environment that `./run test` makes where micromamba is installed."""
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 import pytest
+
+from .cluster import Lab
 
 ORACLES = Path(os.environ.get("LAB_ORACLES", "/absent"))
 PYTHON = ORACLES / "bin/python"
@@ -11,3 +15,9 @@ PYTHON = ORACLES / "bin/python"
 needs_oracles = pytest.mark.skipif(
     not PYTHON.exists() and not os.environ.get("CI"),
     reason="the vendors' clients come from conda-forge, and micromamba is not installed")
+
+
+def run_client(lab: Lab, name: str, *arguments: Any, python: Path = PYTHON) -> Any:
+    """Runs a program of tests/oracles, which takes and gives JSON."""
+    script = Path(__file__).parents[1] / f"oracles/with_{name}.py"
+    return json.loads(lab.command(python, script, input=json.dumps(arguments)).stdout)

@@ -23,7 +23,7 @@ def start_cloud(fake: Fake, *site: str, nodeset: Optional[Dict[str, Any]] = None
     """Nodes n-[1-2] in a fake cloud."""
     nodes = {"max": 2, "shape": SMALL, "offers": [fake.offer()], **(nodeset or {})}
     fake.lab.start(*site, clouds={"sky": {**fake.account(), **(account or {})}},
-                   nodesets={"n": nodes}, **changes)
+                   nodesets={"n": {key: value for key, value in nodes.items() if value}}, **changes)
     return fake
 
 

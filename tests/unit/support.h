@@ -2,7 +2,7 @@
 #pragma once
 #include "base/base.h"
 #include "base/files.h"
-#include "net/json.h"
+#include "net/client.h"
 
 /* One test for each row of a table whose first member is the row's name. */
 #define ADD_CASES(prefix, cases, function)                                  \
@@ -31,6 +31,15 @@ static inline Json *json_of(const char *text)
 
     g_assert_nonnull(json);
     return json;
+}
+
+static inline HttpReply *reply_of(long status, const char *body)
+{
+    HttpReply *reply = http_reply_new();
+
+    reply->status = status;
+    g_string_assign(reply->body, body);
+    return reply;
 }
 
 /* A recorded reply, as {status, headers, body}; or NULL, with the test skipped. */

@@ -41,11 +41,9 @@ static const struct refusal_case {
 
 static Fault refusal_of(long status, const char *body)
 {
-    g_autoptr(HttpReply) reply = http_reply_new();
+    g_autoptr(HttpReply) reply = reply_of(status, body);
     g_autoptr(GError) error = NULL;
 
-    reply->status = status;
-    g_string_assign(reply->body, body);
     gce_read_refusal(reply, &error);
     return fault_of(error);
 }

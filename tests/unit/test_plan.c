@@ -322,9 +322,11 @@ static void test_lookup_waits_out_the_lag(void)
     const Launch *launch = add_launch(&scene, "n-2", BOOTED);
 
     add_sighting(&scene, "n-2", launch, UNLISTED);
-    g_assert_false(
-        plan_wants_lookup(scene.config, scene.survey, launch, LONG_AGO + 59 * SECOND_MS));
-    g_assert_true(plan_wants_lookup(scene.config, scene.survey, launch, LONG_AGO + 60 * SECOND_MS));
+    g_autoptr(GPtrArray) early =
+        plan_lookups(scene.config, scene.records, scene.survey, LONG_AGO + 59 * SECOND_MS);
+    g_autoptr(GPtrArray) due =
+        plan_lookups(scene.config, scene.records, scene.survey, LONG_AGO + 60 * SECOND_MS);
+    g_assert_true(early->len == 0 && due->len == 1 && due->pdata[0] == launch);
 }
 
 int main(int argc, char **argv)

@@ -168,7 +168,7 @@ static gboolean gce_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError
     g_autoptr(Json) type = gce_call(cloud, "GET", url, NULL, error);
     if (!type || !gce_read_machine_type(type, shape, error))
         return FALSE;
-    gce_read_accelerators(whole, shape);
+    gce_adjust_shape(whole, shape);
     return TRUE;
 }
 
@@ -184,6 +184,7 @@ const Provider gce_provider = {
         .lists_by_place = TRUE,
         .node_pattern = "[a-z]([-a-z0-9]{0,52}[a-z0-9])?",
         .node_rule = "up to 54 lower-case letters, digits and hyphens, with a letter first and no hyphen last",
+        .check_cloud = gce_check_cloud,
         .check_offer = gce_check_offer,
     },
     .max_create = 5000,

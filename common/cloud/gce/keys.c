@@ -6,21 +6,29 @@
     "(https://www\\.googleapis\\.com/compute/v1/)?[a-z0-9][-a-z0-9.:_]*(/" \
     "[A-Za-z0-9][-A-Za-z0-9.:_]*)*"
 
+#define EMAIL "[-a-z0-9._]+@[-a-z0-9.]+"
+
 static const Key credential_keys[] = {
-    { "file", KEY_PATH, KEY_REQUIRED, .help = "a service account's JSON key" },
+    { "file", KEY_PATH, .help = "a JSON file of credentials, such as a service account's key" },
+    KEY_ROW_INSTANCE,
+    KEY_ROW_METADATA_ENDPOINT,
+    { "impersonate", KEY_TEXT, KEY_LOWER, "the address of a service account to act as",
+      .pattern = EMAIL },
+    { "iam_endpoint", KEY_URL,
+      .help = "the IAM credentials API's address, in place of the public one" },
     { 0 },
 };
 
 const Key gce_cloud_keys[] = {
     { "project", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, "the project's id",
       .pattern = "[a-z0-9][-a-z0-9.:]{0,127}" },
-    { "credentials", KEY_SECTION, KEY_REQUIRED, "how to sign in", .keys = credential_keys },
+    KEY_ROW_CREDENTIALS(credential_keys),
     KEYS_CONNECTION,
     { 0 },
 };
 
 static const Key disk_keys[] = {
-    { "size", KEY_SIZE, .help = "the boot disk's size" },
+    { "size", KEY_SIZE, .help = "the disk's size" },
     { "type", KEY_TEXT, KEY_LOWER, "a disk type such as pd-balanced", .pattern = NAME },
     { 0 },
 };
@@ -37,13 +45,34 @@ const Key gce_offer_keys[] = {
     { "subnet", KEY_TEXT,
       .help = "a subnet's name, or a path such as projects/P/regions/R/subnetworks/S",
       .pattern = RESOURCE },
-    { "disk", KEY_SECTION, .help = "the boot disk", .keys = disk_keys },
+    { "extra_subnets", KEY_TEXT, KEY_LIST, "the subnet of each further interface",
+      .pattern = RESOURCE },
+    KEYS_DISKS(disk_keys),
+    { "service_account", KEY_TEXT, KEY_LOWER, "the address of the machines' service account",
+      .pattern = EMAIL },
+    { "network_tags", KEY_TEXT, KEY_LIST | KEY_LOWER, "tags that firewall rules name",
+      .pattern = NAME },
+    KEY_ROW_PUBLIC_ADDRESS,
+    KEY_ROW_LABELS,
+    KEY_ROW_SMT,
     KEY_ROW_REQUEST,
     { 0 },
 };
 
+gboolean gce_check_cloud(const Doc *cloud, GError **error)
+{
+    return cloud_check_source(cloud, CHOICES("file", "instance"), error);
+}
+
 gboolean gce_check_offer(const Doc *offer, GError **error)
 {
+    static const LabelRule labels = {
+        "[a-z][-a-z0-9_]{0,62}", "[-a-z0-9_]{0,63}",
+        "up to 63 lower-case letters, digits, \"_\" and \"-\", with a letter first in the name", 56
+    };
+
+    if (!cloud_check_labels(offer, &labels, error) || !cloud_check_disks(offer, 127, error))
+        return FALSE;
     if (doc_get(offer, "template") || (doc_get(offer, "machine") && doc_get(offer, "image")))
         return TRUE;
     return doc_fail_key(offer, error,

@@ -1,10 +1,13 @@
 /* parts.h - what the files of this provider share. */
 #pragma once
 #include "cloud/gce/gce.h"
-#include "net/credential.h"
+#include "cloud/keys.h"
+
+#define GCE_SCOPE "https://www.googleapis.com/auth/cloud-platform"
 
 /* keys.c */
 extern const Key gce_cloud_keys[], gce_offer_keys[];
+gboolean gce_check_cloud(const Doc *cloud, GError **error);
 gboolean gce_check_offer(const Doc *offer, GError **error);
 
 /* auth.c */
@@ -27,7 +30,9 @@ gboolean gce_read_operation(Json *operation, Progress *progress, GError **error)
 Instance *gce_read_instance(Json *json, GError **error);
 gboolean gce_read_page(Json *page, GPtrArray *instances, char **next, GError **error);
 gboolean gce_read_machine_type(Json *json, Shape *shape, GError **error);
-void gce_read_accelerators(Json *properties, Shape *shape);
+
+/* What the properties of an instance change in its machine type's shape. */
+void gce_adjust_shape(Json *properties, Shape *shape);
 
 /* request.c: pure. `template` is what gce_template() gave. */
 Json *gce_properties(const Offer *offer, Json *template);

@@ -54,12 +54,6 @@ static Fault classify(const char *code, const char *message)
     return fault_lookup(faults, code);
 }
 
-static void set_fault(GError **error, Fault fault, const char *code, const char *message)
-{
-    fail_cloud(error, fault, "%s%s%s", code ? code : "", code && message ? ": " : "",
-               message ? message : "");
-}
-
 void gce_read_refusal(const HttpReply *reply, GError **error)
 {
     g_autoptr(Json) json = reply_json(reply, NULL);
@@ -77,7 +71,7 @@ void gce_read_refusal(const HttpReply *reply, GError **error)
         fault = same(code, SUMMARY_CODE) ? FAULT_CAPACITY : reply_fault(reply);
 
     g_autofree char *status = g_strdup_printf("HTTP %ld", reply->status);
-    set_fault(error, fault, code ? code : status, message);
+    fault_set(error, fault, code ? code : status, message);
 }
 
 static void read_failure(Json *entries, GError **fault)
@@ -94,7 +88,7 @@ static void read_failure(Json *entries, GError **fault)
     }
     if (!class)
         class = same(json_text(chosen, "code"), SUMMARY_CODE) ? FAULT_CAPACITY : FAULT_UNKNOWN;
-    set_fault(fault, class, chosen ? json_text(chosen, "code") : "the operation failed",
+    fault_set(fault, class, chosen ? json_text(chosen, "code") : "the operation failed",
               json_text(chosen, "message"));
 }
 
@@ -134,22 +128,16 @@ static InstanceState state_of(const char *status)
 {
     /* TERMINATED means stopped and still there. A REPAIRING machine may come back as it was, and
      * one in PENDING_STOP is still running its jobs. */
-    static const struct {
-        const char *status;
-        InstanceState state;
-    } states[] = {
+    static const StateRule states[] = {
         { "PENDING", INSTANCE_STARTING },     { "PROVISIONING", INSTANCE_STARTING },
         { "STAGING", INSTANCE_STARTING },     { "RUNNING", INSTANCE_RUNNING },
         { "PENDING_STOP", INSTANCE_RUNNING }, { "STOPPING", INSTANCE_STOPPING },
         { "SUSPENDING", INSTANCE_STOPPING },  { "DEPROVISIONING", INSTANCE_STOPPING },
         { "TERMINATED", INSTANCE_STOPPED },   { "STOPPED", INSTANCE_STOPPED },
-        { "SUSPENDED", INSTANCE_STOPPED },
+        { "SUSPENDED", INSTANCE_STOPPED },    { 0 },
     };
 
-    for (guint i = 0; i < G_N_ELEMENTS(states); i++)
-        if (same(states[i].status, status))
-            return states[i].state;
-    return INSTANCE_UNKNOWN;
+    return state_lookup(states, status);
 }
 
 static const char *primary_address(Json *interfaces)
@@ -229,8 +217,14 @@ gboolean gce_read_machine_type(Json *json, Shape *shape, GError **error)
     return TRUE;
 }
 
-void gce_read_accelerators(Json *properties, Shape *shape)
+void gce_adjust_shape(Json *properties, Shape *shape)
 {
+    /* These series have one thread a core to begin with. */
+    gboolean single =
+        text_matches(json_text(properties, "machineType") ?: "", "(t2[ad]|h3|h4d|[acn]4[ax])-.*");
+
+    if (json_number(properties, "advancedMachineFeatures.threadsPerCore", 0) == 1 && !single)
+        shape->cpus = MAX(shape->cpus / 2, 1);
     read_gpus(json_item(json_at(properties, "guestAccelerators"), 0), "acceleratorType",
               "acceleratorCount", shape);
 }

@@ -1,6 +1,7 @@
 /* request.c - the body of a bulkInsert. GCE lays it over the template as a merge patch, in which
  * an array replaces the template's. So each array that we touch starts as a copy of that one. */
 #include "cloud/gce/parts.h"
+#include "cloud/startup.h"
 
 #define MAX_METADATA_VALUE (256 * KIB)
 #define STARTUP_KEY "startup-script"
@@ -23,41 +24,70 @@ static Json *boot_disk(Json *properties, Json *template)
         if (json_object_get_boolean(json_at(json_item(disks, i), "boot")))
             return json_item(disks, i);
 
-    Json *disk = json_append(properties, "disks", json_object_new_object());
-    json_set(disk, "boot", json_object_new_boolean(TRUE));
+    Json *disk = json_append_object(properties, "disks");
+    json_set_truth(disk, "boot", TRUE);
     return disk;
 }
 
-static void set_boot_disk(Json *properties, const Offer *offer, Json *template)
+static void set_disk(Json *disk, const Doc *settings)
 {
-    const Doc *settings = doc_get(offer->settings, "disk");
-    Json *disk = boot_disk(properties, template);
-    g_autofree char *size_gib =
-        g_strdup_printf("%" G_GINT64_FORMAT, (doc_number(settings, "size") + 1023) / 1024);
+    g_autofree char *size_gib = g_strdup_printf("%" G_GINT64_FORMAT, cloud_disk_gib(settings));
 
-    json_set_text(disk, "initializeParams.sourceImage", doc_text(offer->settings, "image"));
     json_set_text(disk, "initializeParams.diskType", doc_text(settings, "type"));
-    json_set_text(disk, "initializeParams.diskSizeGb", doc_get(settings, "size") ? size_gib : NULL);
+    json_set_text(disk, "initializeParams.diskSizeGb", cloud_disk_gib(settings) ? size_gib : NULL);
+}
+
+static void set_disks(Json *properties, const Offer *offer, Json *template)
+{
+    Json *boot = boot_disk(properties, template);
+
+    json_set_text(boot, "initializeParams.sourceImage", doc_text(offer->settings, "image"));
+    set_disk(boot, doc_get(offer->settings, "disk"));
+    EACH (const Doc, disk, doc_items(offer->settings, "extra_disks"))
+        set_disk(json_append_object(properties, "disks"), disk);
+}
+
+/* A bare name is taken in each zone's own region, so one offer can span regions. */
+static void set_subnet(Json *interface, const Offer *offer, const char *subnet)
+{
+    g_autofree char *path =
+        g_strdup_printf("regions/%.*s/subnetworks/%s",
+                        (int)(strrchr(offer->place, '-') - offer->place), offer->place, subnet);
+
+    json_object_object_del(interface, "network");
+    json_set_text(interface, "subnetwork", strchr(subnet, '/') ? subnet : path);
 }
 
 static void set_network(Json *properties, const Offer *offer, Json *template)
 {
-    const char *subnet = doc_text(offer->settings, "subnet");
+    const Doc *settings = offer->settings;
     Json *first = json_item(inherit(properties, template, "networkInterfaces"), 0);
 
     if (!json_object_is_type(first, json_type_object)) {
-        first = json_append(properties, "networkInterfaces", json_object_new_object());
+        first = json_append_object(properties, "networkInterfaces");
         json_set_text(first, "network", "global/networks/default");
     }
-    if (!subnet)
+    if (doc_get(settings, "subnet"))
+        set_subnet(first, offer, doc_text(settings, "subnet"));
+    if (doc_get(settings, "public_address"))
+        json_object_object_del(first, "accessConfigs");
+    if (doc_number(settings, "public_address"))
+        json_set_text(json_append_object(first, "accessConfigs"), "type", "ONE_TO_ONE_NAT");
+    EACH (const Doc, subnet, doc_items(settings, "extra_subnets"))
+        set_subnet(json_append_object(properties, "networkInterfaces"), offer, subnet->text);
+    if (doc_get(settings, "network_tags"))
+        json_set(properties, "tags.items", json_from_text_doc(doc_get(settings, "network_tags")));
+}
+
+/* The widest scope leaves it to IAM alone to say what the account may do. */
+static void set_account(Json *properties, const char *email)
+{
+    if (!email)
         return;
 
-    /* A bare name is taken in each zone's own region, so one offer can span regions. */
-    g_autofree char *path =
-        g_strdup_printf("regions/%.*s/subnetworks/%s",
-                        (int)(strrchr(offer->place, '-') - offer->place), offer->place, subnet);
-    json_object_object_del(first, "network");
-    json_set_text(first, "subnetwork", strchr(subnet, '/') ? subnet : path);
+    Json *account = json_append_object(properties, "serviceAccounts");
+    json_set_text(account, "email", email);
+    json_append(account, "scopes", json_object_new_string(GCE_SCOPE));
 }
 
 static void set_market(Json *properties, const Offer *offer)
@@ -67,7 +97,7 @@ static void set_market(Json *properties, const Offer *offer)
     json_set_text(properties, "scheduling.provisioningModel", "SPOT");
     json_set_text(properties, "scheduling.instanceTerminationAction", "DELETE");
     json_set_text(properties, "scheduling.onHostMaintenance", "TERMINATE");
-    json_set(properties, "scheduling.automaticRestart", json_object_new_boolean(FALSE));
+    json_set_truth(properties, "scheduling.automaticRestart", FALSE);
 }
 
 Json *gce_properties(const Offer *offer, Json *template)
@@ -77,9 +107,13 @@ Json *gce_properties(const Offer *offer, Json *template)
         json_from_doc(doc_get(doc_get(offer->settings, "request"), "instanceProperties"));
 
     json_set_text(properties, "machineType", offer->machine);
-    set_boot_disk(properties, offer, template);
+    set_disks(properties, offer, template);
     set_network(properties, offer, template);
     set_market(properties, offer);
+    set_account(properties, doc_text(offer->settings, "service_account"));
+    if (doc_get(offer->settings, "smt"))
+        json_set_number(properties, "advancedMachineFeatures.threadsPerCore",
+                        1 + doc_number(offer->settings, "smt"));
     json_merge(properties, patch);
     return properties;
 }
@@ -91,7 +125,7 @@ static void tie_disks(Json *properties)
 
     for (gsize i = 0; i < json_length(disks); i++)
         if (json_at(json_item(disks, i), "initializeParams"))
-            json_set(json_item(disks, i), "autoDelete", json_object_new_boolean(TRUE));
+            json_set_truth(json_item(disks, i), "autoDelete", TRUE);
 }
 
 static void collect_metadata(Json *values, Json *properties)
@@ -114,7 +148,7 @@ static gboolean set_metadata(Json *properties, const Order *order, Json *templat
     collect_metadata(values, template);
     collect_metadata(values, properties);
 
-    g_autofree char *script = cloud_startup_script(order, PRELUDE, json_text(values, STARTUP_KEY));
+    g_autofree char *script = startup_script(order, PRELUDE, json_text(values, STARTUP_KEY));
     if (strlen(script) > MAX_METADATA_VALUE)
         return fail_cloud(error, FAULT_INVALID,
                           "the start-up script, with the template's own, "
@@ -122,7 +156,7 @@ static gboolean set_metadata(Json *properties, const Order *order, Json *templat
     json_set_text(values, STARTUP_KEY, script);
     json_set(properties, "metadata.items", json_object_new_array());
     json_object_object_foreach (values, key, value) {
-        Json *item = json_append(properties, "metadata.items", json_object_new_object());
+        Json *item = json_append_object(properties, "metadata.items");
 
         json_set_text(item, "key", key);
         json_set(item, "value", json_object_get(value));
@@ -158,8 +192,6 @@ char *gce_request(const Cloud *cloud, const Order *order, Json *template, GError
 
     Json *properties = json_set(body, "instanceProperties", gce_properties(order->offer, template));
     tie_disks(properties);
-    json_set_text(properties, "labels." TAG_CLUSTER, cloud->config->id);
-    json_set_text(properties, "labels." TAG_OWNER, cloud->config->owner);
-    json_set_text(properties, "labels." TAG_BATCH, order->batch_id);
+    cloud_set_tags(cloud, order, json_object_at(properties, "labels"));
     return set_metadata(properties, order, template, error) ? json_write(body) : NULL;
 }

@@ -1,0 +1,103 @@
+/* api.c - addresses and calls. Every URL starts with the configured host, so the token goes
+ * nowhere else, whatever the links in a reply say. */
+#include "base/url.h"
+#include "cloud/azure/parts.h"
+
+const Collection azure_machines = { "Microsoft.Compute/virtualMachines", "2024-11-01" };
+const Collection azure_disks = { "Microsoft.Compute/disks", "2023-10-02" };
+const Collection azure_sizes = { "Microsoft.Compute/skus", "2021-07-01" };
+const Collection azure_interfaces = { "Microsoft.Network/networkInterfaces", "2022-07-01" };
+const Collection azure_addresses = { "Microsoft.Network/publicIPAddresses", "2022-07-01" };
+
+const AzureEnvironment *azure_environment(const Doc *settings)
+{
+    static const AzureEnvironment environments[] = {
+        { "public", "https://login.microsoftonline.com", "https://management.azure.com",
+          "https://management.azure.com" },
+        { "us-government", "https://login.microsoftonline.us",
+          "https://management.usgovcloudapi.net", "https://management.core.usgovcloudapi.net" },
+        { "china", "https://login.chinacloudapi.cn", "https://management.chinacloudapi.cn",
+          "https://management.chinacloudapi.cn" },
+    };
+
+    for (guint i = 1; i < G_N_ELEMENTS(environments); i++)
+        if (same(environments[i].name, doc_text(settings, "environment")))
+            return &environments[i];
+    return &environments[0];
+}
+
+static GString *root_url(const Cloud *cloud)
+{
+    return url_new(doc_text(cloud->settings, "endpoint")
+                       ?: azure_environment(cloud->settings)->manager);
+}
+
+GString *azure_subscription_url(const Cloud *cloud, const Collection *collection)
+{
+    GString *url = root_url(cloud);
+
+    g_string_append_printf(url, "/subscriptions/%s/providers/%s",
+                           doc_text(cloud->settings, "subscription"), collection->path);
+    url_add_query(url, "api-version", collection->version);
+    return url;
+}
+
+GString *azure_url(const Cloud *cloud, const Collection *collection, const char *name,
+                   const char *action)
+{
+    GString *url = root_url(cloud);
+
+    g_string_append_printf(url, "/subscriptions/%s/resourceGroups/%s/providers/%s",
+                           doc_text(cloud->settings, "subscription"),
+                           doc_text(cloud->settings, "resource_group"), collection->path);
+    if (name)
+        url_add_segment(url, name);
+    if (action)
+        url_add_segment(url, action);
+    url_add_query(url, "api-version", collection->version);
+    return url;
+}
+
+GString *azure_link_url(const Cloud *cloud, const char *link)
+{
+    GString *url = g_string_append_c(root_url(cloud), '/');
+    const char *path = url_path(link);
+
+    /* Links have been seen with bare spaces in their filters. */
+    for (path += *path == '/'; *path; path++)
+        g_string_append_printf(url, g_ascii_isgraph(*path) ? "%c" : "%%%02X", (guchar)*path);
+    return url;
+}
+
+HttpReply *azure_send(Cloud *cloud, const Request *request, GError **error)
+{
+    g_autoptr(HttpReply) reply =
+        credential_send(((Azure *)cloud->state)->credential, request, error);
+
+    if (reply && reply->status / 100 == 2)
+        return g_steal_pointer(&reply);
+    if (reply)
+        azure_read_refusal(reply, error);
+    return NULL;
+}
+
+Json *azure_get(Cloud *cloud, const GString *url, GError **error)
+{
+    g_autoptr(HttpReply) reply = azure_send(cloud, &(Request){ "GET", .url = url->str }, error);
+
+    return reply ? reply_json(reply, error) : NULL;
+}
+
+Json *azure_get_page(Cloud *cloud, const GString *url, const char **next, GError **error)
+{
+    g_autoptr(Json) page = azure_get(cloud, url, error);
+
+    *next = json_text(page, "nextLink");
+    if (same(*next, ""))
+        *next = NULL;
+    if (json_object_is_type(json_at(page, "value"), json_type_array))
+        return g_steal_pointer(&page);
+    if (page)
+        fail_cloud(error, FAULT_UNKNOWN, "the reply is not a list");
+    return NULL;
+}

@@ -1,0 +1,62 @@
+/* api.c - addresses and calls. */
+#include "base/url.h"
+#include "cloud/ec2/parts.h"
+
+char *aws_public_endpoint(const char *service, const char *region)
+{
+    static const struct {
+        const char *prefix, *domain;
+    } partitions[] = {
+        { "cn-", "amazonaws.com.cn" },    { "eusc-", "amazonaws.eu" },
+        { "us-iso-", "c2s.ic.gov" },      { "us-isob-", "sc2s.sgov.gov" },
+        { "eu-isoe-", "cloud.adc-e.uk" }, { "us-isof-", "csp.hci.ic.gov" },
+        { "", "amazonaws.com" },
+    };
+    guint i = 0;
+
+    while (!g_str_has_prefix(region, partitions[i].prefix))
+        i++;
+    return g_strdup_printf("https://%s.%s.%s", service, region, partitions[i].domain);
+}
+
+HttpReply *aws_post(Cloud *cloud, const char *service, const char *key, const char *form,
+                    GError **error)
+{
+    const char *region = doc_text(cloud->settings, "region");
+    const char *own = same(service, "sts")
+                          ? doc_text(doc_get(cloud->settings, "credentials"), "sts_endpoint")
+                          : doc_text(cloud->settings, "endpoint");
+    g_autofree char *public = aws_public_endpoint(service, region);
+    g_autoptr(GString) url = g_string_append_c(url_new(own ?: public), '/');
+    Request request = { "POST", url->str, TYPE_FORM "; charset=utf-8", form };
+    g_auto(GStrv) headers =
+        key ? aws_sign(key, region, service, &request, world_now_ms(cloud->client.world)) : NULL;
+
+    request.headers = (const char *const *)headers;
+    return client_send(&cloud->client, &request, error);
+}
+
+GString *ec2_form(const char *action)
+{
+    GString *form = g_string_new(NULL);
+
+    form_add(form, "Action", action);
+    form_add(form, "Version", "2016-11-15");
+    return form;
+}
+
+static HttpReply *send_signed(void *cloud, const Request *request, const char *key, GError **error)
+{
+    return aws_post(cloud, "ec2", key, request->body, error);
+}
+
+Json *ec2_call(Cloud *cloud, const GString *form, const XmlRecords *records, GError **error)
+{
+    static const Signer signer = { send_signed, aws_is_stale };
+    const char *named = form->str + strlen("Action=");
+    g_autofree char *action = g_strndup(named, strcspn(named, "&"));
+    g_autoptr(HttpReply) reply = credential_send_signed(cloud->state, &signer, cloud,
+                                                        &(Request){ .body = form->str }, error);
+
+    return reply ? aws_read_reply(reply, action, records, error) : NULL;
+}

@@ -1,0 +1,256 @@
+#include "base/url.h"
+#include "cloud/ec2/parts.h"
+
+static void ec2_open(Cloud *cloud)
+{
+    cloud->state = ec2_credential_new(cloud);
+}
+
+static void ec2_close(Cloud *cloud)
+{
+    credential_free(cloud->state);
+}
+
+/* The one thing that `form` asks for, from the reply's list `set`. */
+static Json *describe_one(Cloud *cloud, const GString *form, const char *set, const char *name,
+                          GError **error)
+{
+    g_autoptr(Json) reply = ec2_call(cloud, form, NULL, error);
+    Json *item = json_item(json_at(reply, set), 0);
+
+    if (reply && !item)
+        fail_cloud(error, FAULT_INVALID, "this account cannot see %s", name);
+    return json_object_get(item);
+}
+
+static Json *describe_template(Cloud *cloud, const Offer *offer, GError **error)
+{
+    const char *name = doc_text(offer->settings, "template");
+    g_autoptr(GString) form = ec2_form("DescribeLaunchTemplateVersions");
+
+    if (!name)
+        return json_object_new_object();
+    form_add(form,
+             text_matches(name, "lt-[0-9a-f]{8,}") ? "LaunchTemplateId" : "LaunchTemplateName",
+             name);
+    form_add(form, "LaunchTemplateVersion.1",
+             doc_text(offer->settings, "template_version") ?: "$Default");
+    return describe_one(cloud, form, "launchTemplateVersionSet", name, error);
+}
+
+static Json *describe_type(Cloud *cloud, const Offer *offer, Json *template, GError **error)
+{
+    const char *name = offer->machine ?: json_text(template, "launchTemplateData.instanceType");
+    g_autoptr(GString) form = ec2_form("DescribeInstanceTypes");
+
+    form_add(form, "InstanceType.1", name);
+    if (name)
+        return describe_one(cloud, form, "instanceTypeSet", name, error);
+    fail_cloud(error, FAULT_INVALID, "the template has no instance type; set \"machine\"");
+    return NULL;
+}
+
+/* An image may keep its volumes at termination, and only it knows their device names. */
+static Json *describe_image(Cloud *cloud, const Offer *offer, Json *template, GError **error)
+{
+    const char *id =
+        doc_text(offer->settings, "image") ?: json_text(template, "launchTemplateData.imageId");
+    g_autoptr(GString) form = ec2_form("DescribeImages");
+
+    form_add(form, "ImageId.1", id);
+    if (id && g_str_has_prefix(id, "ami-"))
+        return describe_one(cloud, form, "imagesSet", id, error);
+    fail_cloud(error, FAULT_INVALID, "the template has no image id; set \"image\"");
+    return NULL;
+}
+
+static char *ec2_prepare(Cloud *cloud, const Order *order, GError **error)
+{
+    gboolean sets_smt = doc_get(order->offer->settings, "smt") != NULL;
+    g_autoptr(Json) template = describe_template(cloud, order->offer, error);
+    g_autoptr(Json) image = template ? describe_image(cloud, order->offer, template, error) : NULL;
+    g_autoptr(Json) type =
+        image && sets_smt ? describe_type(cloud, order->offer, template, error) : NULL;
+
+    if (!image || (sets_smt && !type))
+        return NULL;
+    return ec2_request(cloud, order, &(Ec2Facts){ template, image, type }, error);
+}
+
+static gboolean ec2_submit(Cloud *cloud, const Batch *batch, Progress *progress, GError **error)
+{
+    g_autoptr(GString) form = g_string_new(batch->request);
+    g_autoptr(GPtrArray) instances = instances_new();
+    const XmlRecords records = ec2_instance_records("instancesSet.item", instances);
+
+    form_add(form, "ClientToken", batch->token);
+
+    g_autoptr(Json) reply = ec2_call(cloud, form, &records, error);
+    if (reply && !instances->len)
+        return fail_cloud(error, FAULT_UNKNOWN, "the reply names no instance");
+    if (reply)
+        ec2_read_launch(batch, instances, progress);
+    return reply != NULL;
+}
+
+static void add_filter(GString *form, int number, const char *name, const char *value)
+{
+    g_autofree char *name_key = g_strdup_printf("Filter.%d.Name", number);
+    g_autofree char *value_key = g_strdup_printf("Filter.%d.Value.1", number);
+
+    form_add(form, name_key, value ? name : NULL);
+    form_add(form, value_key, value);
+}
+
+static gboolean describe_instances(Cloud *cloud, const GString *form, GPtrArray *instances,
+                                   char **next, GError **error)
+{
+    const XmlRecords records =
+        ec2_instance_records("reservationSet.item.instancesSet.item", instances);
+    g_autoptr(Json) page = ec2_call(cloud, form, &records, error);
+    const char *token = json_text(page, "nextToken");
+
+    if (page && !json_at(page, "reservationSet"))
+        return fail_cloud(error, FAULT_UNKNOWN, "the reply is not a list of instances");
+    *next = token && *token ? g_strdup(token) : NULL;
+    return page != NULL;
+}
+
+static GString *list_form(const Cloud *cloud, const char *batch_id)
+{
+    GString *form = ec2_form("DescribeInstances");
+
+    add_filter(form, 1, "tag:" TAG_CLUSTER, cloud->config->id);
+    add_filter(form, 2, "tag:" TAG_BATCH, batch_id);
+    return form;
+}
+
+/* Terminated instances are listed too, for about an hour: that is how a delete is seen done. */
+static gboolean ec2_list_page(Cloud *cloud, const Query *query, GPtrArray *instances, char **next,
+                              GError **error)
+{
+    g_autoptr(GString) form = list_form(cloud, query->batch_id);
+
+    form_add(form, "MaxResults", "1000");
+    form_add(form, "NextToken", query->cursor);
+    return describe_instances(cloud, form, instances, next, error);
+}
+
+static GString *get_form(const Cloud *cloud, const Launch *launch)
+{
+    if (launch->ref) {
+        GString *form = ec2_form("DescribeInstances");
+
+        form_add(form, "InstanceId.1", launch->ref);
+        return form;
+    }
+
+    GString *form = list_form(cloud, launch->batch->id);
+    g_autoptr(Hostlist) nodes = hostlist_parse(launch->batch->nodes ?: "", NULL);
+    g_autofree char *index = g_strdup_printf("%d", nodes ? hostlist_find(nodes, launch->node) : -1);
+
+    add_filter(form, 3, "launch-index", index);
+    return form;
+}
+
+static Instance *ec2_get(Cloud *cloud, const Launch *launch, GError **error)
+{
+    g_autoptr(GString) form = get_form(cloud, launch);
+    g_autoptr(GPtrArray) instances = instances_new();
+    g_autofree char *next = NULL;
+
+    if (!describe_instances(cloud, form, instances, &next, error))
+        return NULL;
+    if (instances->len == 1)
+        return g_steal_pointer(&instances->pdata[0]);
+    if (instances->len || next)
+        fail_cloud(error, FAULT_UNKNOWN, "the reply does not single out the machine of %s",
+                   launch->node);
+    else
+        fail_cloud(error, FAULT_NOT_FOUND, "%s has no machine", launch->node);
+    return NULL;
+}
+
+static gboolean ec2_destroy(Cloud *cloud, const char *location, const GPtrArray *refs,
+                            GError **error)
+{
+    g_autoptr(GString) form = ec2_form("TerminateInstances");
+
+    (void)location;
+    for (guint i = 0; i < refs->len; i++) {
+        g_autofree char *name = g_strdup_printf("InstanceId.%u", i + 1);
+
+        form_add(form, name, refs->pdata[i]);
+    }
+
+    g_autoptr(Json) reply = ec2_call(cloud, form, NULL, error);
+    return reply != NULL;
+}
+
+static Json *read_console(Cloud *cloud, const char *ref, const char *latest, GError **error)
+{
+    g_autoptr(GString) form = ec2_form("GetConsoleOutput");
+
+    form_add(form, "InstanceId", ref);
+    form_add(form, "Latest", latest);
+    return ec2_call(cloud, form, NULL, error);
+}
+
+/* Only Nitro machines can give the latest output. Others give what was last posted. */
+static char *ec2_console(Cloud *cloud, const char *location, const char *ref, GError **error)
+{
+    g_autoptr(Json) reply =
+        read_console(cloud, ref, "true", NULL) ?: read_console(cloud, ref, NULL, error);
+    gsize length = 0;
+    g_autofree guchar *bytes = g_base64_decode(json_text(reply, "output") ?: "", &length);
+
+    (void)location;
+    return reply ? text_without_nuls((const char *)bytes, length) : NULL;
+}
+
+static gboolean ec2_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError **error)
+{
+    g_autoptr(Json) template = describe_template(cloud, offer, error);
+    g_autoptr(Json) type = template ? describe_type(cloud, offer, template, error) : NULL;
+    gboolean one_thread =
+        doc_get(offer->settings, "smt")
+            ? !doc_number(offer->settings, "smt")
+            : json_number(template, "launchTemplateData.cpuOptions.threadsPerCore", 0) == 1;
+
+    return type && ec2_read_shape(type, one_thread, shape, error);
+}
+
+const Provider ec2_provider = {
+    .type = {
+        .name = "ec2",
+        .cloud_keys = ec2_cloud_keys,
+        .offer_keys = ec2_offer_keys,
+        .place_key = "subnet",
+        .node_pattern = "[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?",
+        .node_rule = "a host name: letters, digits and hyphens, with no hyphen first or last",
+        .check_cloud = ec2_check_cloud,
+        .check_offer = ec2_check_offer,
+    },
+    .max_create = 500,
+    .max_destroy = 1000,
+    .max_hostlist = 255, /* the value of TAG_NODES */
+    .rates = {
+        [CALL_CREATE] = { 5, 2 },
+        [CALL_DESTROY] = { 100, 5 },
+        [CALL_LIST] = { 30, 5 }, /* this and the next share one bucket of 100 and 20 */
+        [CALL_READ] = { 70, 15 },
+    },
+    .machine_rates = {
+        [CALL_CREATE] = { 1000, 2 },
+        [CALL_DESTROY] = { 1000, 20 },
+    },
+    .open = ec2_open,
+    .close = ec2_close,
+    .prepare = ec2_prepare,
+    .submit = ec2_submit,
+    .list_page = ec2_list_page,
+    .get = ec2_get,
+    .destroy = ec2_destroy,
+    .console = ec2_console,
+    .shape = ec2_shape,
+};

@@ -1,0 +1,62 @@
+/* parts.h - what the files of this provider share. */
+#pragma once
+#include "cloud/ec2/ec2.h"
+#include "cloud/keys.h"
+#include "net/xml.h"
+
+/* One call gives all its machines the same tags. This one is the hostlist of the call's nodes, and
+ * each machine is the node at its own launch index, so there is no later binding to crash in. */
+#define TAG_NODES "slurmburst-nodes"
+
+/* keys.c */
+extern const Key ec2_cloud_keys[], ec2_offer_keys[];
+gboolean ec2_check_cloud(const Doc *cloud, GError **error);
+gboolean ec2_check_offer(const Doc *offer, GError **error);
+
+/* sigv4.c: pure. A key is its id, its secret and any session token, one to a line. */
+Secret *aws_key_new(const char *id, const char *secret, const char *token);
+
+/* Names and values in turn, up to a NULL, of the headers that sign a form POST. */
+char **aws_sign(const char *key, const char *region, const char *service, const Request *request,
+                gint64 now_ms);
+
+/* profiles.c: pure. Adds the profiles of a credentials or config file to `profiles`, a map of maps.
+ */
+gboolean aws_read_profiles(const char *text, Doc *profiles, GError **error);
+
+/* auth.c */
+Credential *ec2_credential_new(Cloud *cloud);
+
+/* api.c */
+char *aws_public_endpoint(const char *service, const char *region);
+
+/* Posts a form to "ec2" or "sts", signed unless `key` is NULL. Any status is a reply. */
+HttpReply *aws_post(Cloud *cloud, const char *service, const char *key, const char *form,
+                    GError **error);
+
+GString *ec2_form(const char *action);
+
+/* What the reply's root holds, less `records`, which may be NULL. */
+Json *ec2_call(Cloud *cloud, const GString *form, const XmlRecords *records, GError **error);
+
+/* replies.c: pure. */
+void aws_read_refusal(const HttpReply *reply, GError **error);
+gboolean aws_is_stale(const HttpReply *reply);
+Json *aws_read_reply(const HttpReply *reply, const char *action, const XmlRecords *records,
+                     GError **error);
+
+/* Adds the instances at `path` to `instances`. */
+XmlRecords ec2_instance_records(const char *path, GPtrArray *instances);
+
+/* Sorts the instances of a launch into those that are each one node of the batch, and the rest. */
+void ec2_read_launch(const Batch *batch, GPtrArray *instances, Progress *progress);
+gboolean ec2_read_shape(Json *type, gboolean one_thread, Shape *shape, GError **error);
+
+/* request.c: pure. */
+typedef struct {
+    Json *template; /* one version of the offer's launch template, or NULL */
+    Json *image;
+    Json *type; /* NULL unless SMT is set */
+} Ec2Facts;
+
+char *ec2_request(const Cloud *cloud, const Order *order, const Ec2Facts *facts, GError **error);

@@ -1,0 +1,271 @@
+"""A fake Resource Manager. Its behaviour follows Microsoft's documents, not what our client needs.
+
+As the real one does, it names its public host in links, and writes ids in several letter cases."""
+import base64
+import re
+import secrets
+import ssl
+import time
+import uuid
+from functools import partial
+from typing import Any, Callable, Dict, List, Optional, Tuple
+from urllib.parse import urlencode
+
+from lab.cluster import Lab
+
+from .azure_auth import AzureAuth
+from .azure_catalogue import (GROUP, IMAGE, LOCATION, REGION, SIZES, SUBNET, SUBSCRIPTION,
+                              check_machine, error, parts_of)
+from .azure_schema import DOCUMENT, VmSchema
+from .cloud import FakeCloud, Machine
+from .issuer import Route
+from .server import Bucket, Refusal, Reply, Request
+
+Resource = Dict[str, Any]
+VMS = f"{GROUP}/providers/Microsoft.Compute/virtualMachines"
+PARTS = "Microsoft.Compute/disks|Microsoft.Network/(?:networkInterfaces|publicIPAddresses)"
+STATES = {"starting": ("Creating", "starting"), "running": ("Succeeded", "running"),
+          "stopped": ("Succeeded", "deallocated"), "halted": ("Succeeded", "stopped"),
+          "deleting": ("Deleting", "running"), "failed": ("Failed", None)}
+
+
+class Azure(FakeCloud):
+    PLACES = ("1", "2")
+
+    def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
+        self.auth: AzureAuth = AzureAuth(lab)
+        self.schema = VmSchema() if DOCUMENT.exists() else None
+        self.link_host = "https://management.azure.com"
+        self.operations: Dict[str, Resource] = {}
+        self.parts: Dict[str, Resource] = {}  # disks, interfaces and addresses, by name
+        self.stranding = False  # whether a refused create leaves its parts behind
+        self.signature = self.auth.new_secret()
+        self.allowed = {"PUT": [Bucket(200, 10), Bucket(1500, 500 / 60)],
+                        "DELETE": [Bucket(200, 10), Bucket(1500, 500 / 60)],
+                        "GET": [Bucket(250, 25)], "POST": [Bucket(200, 10)],
+                        "list": [Bucket(900, 5)]}
+        super().__init__(lab, tls)
+        self.auth.url = self.url
+
+    def account(self) -> Dict[str, Any]:
+        return {"type": "azure", "subscription": SUBSCRIPTION, "resource_group": "hpc",
+                "region": REGION, "endpoint": self.url,
+                "admin": {"user": "ops", "ssh_key": "ssh-ed25519 AAAAC3Nz ops"},
+                "credentials": self.auth.credentials("secret")}
+
+    def offer(self, place: int = 0) -> Dict[str, Any]:
+        return {"machine": "Standard_B1ms", "zone": self.PLACES[place], "image": IMAGE,
+                "subnet": SUBNET}
+
+    def size(self) -> Tuple[int, int]:
+        return 1, 1792
+
+    def is_later_page(self, request: Request) -> bool:
+        return "$skiptoken" in request.query
+
+    def refusal(self, kind: str) -> Reply:
+        return {
+            "quota": error(409, "OperationNotAllowed", "Operation could not be completed as it "
+                           "results in exceeding approved Total Regional Cores quota."),
+            "denied": error(403, "AuthorizationFailed", "The client does not have authorization"),
+            "throttled": Reply(429, {"code": "OperationNotAllowed", "message": "Too many requests",
+                                     "details": [{"code": "TooManyRequests"}]},
+                               {"Retry-After": "1"}),
+            "unavailable": error(500, "InternalServerError", "An unexpected error occured"),
+        }[kind]
+
+    def node_of(self, machine: Machine) -> str:
+        return machine.hostname
+
+    def plant(self, node: str, tags: Dict[str, str]) -> Machine:
+        with self.lock:
+            name = f"{node}-{tags.get('slurmburst-batch', 'planted')}"
+            self.parts[name + "VMNic"] = {"kind": "networkInterfaces", "machine": name,
+                                          "primary": True, "goes": True}
+            return self.add(Machine(name, self.PLACES[0], tags, {"properties": {}}, node,
+                                    state="running", address=self.lab.machines.new_address()))
+
+    def vanish(self, ref: str) -> None:
+        with self.lock:
+            for name in self.machines[ref].spec.get("parts", []) if ref in self.machines else []:
+                self.parts[name]["machine"] = None
+                if self.parts[name]["goes"]:
+                    del self.parts[name]
+                else:
+                    self.leaked.append(name)
+            super().vanish(ref)
+
+    def route(self, request: Request) -> Route:
+        routes: List[Tuple[str, str, str, Callable[..., Reply]]] = [
+            ("create", "PUT", VMS + "/([^/]+)", self.put_machine),
+            ("get", "GET", VMS + "/([^/]+)", self.get_machine),
+            ("delete", "DELETE", VMS + "/([^/]+)", self.delete_machine),
+            ("console", "POST", VMS + "/([^/]+)/retrieveBootDiagnosticsData", self.link_console),
+            ("list", "GET", VMS, self.list_machines),
+            ("list", "GET", f"/subscriptions/{SUBSCRIPTION}/providers/Microsoft.Compute/"
+                            "virtualMachines", self.list_statuses),
+            ("list", "GET", f"{GROUP}/providers/({PARTS})", self.list_parts),
+            ("part", "GET", f"{GROUP}/providers/(?:{PARTS})/([^/]+)", self.get_part),
+            ("sweep", "DELETE", f"{GROUP}/providers/(?:{PARTS})/([^/]+)", self.delete_part),
+            ("poll", "GET", LOCATION + "/operations/([^/]+)", self.get_operation),
+            ("shape", "GET", ".*/Microsoft.Compute/skus", self.list_sizes)]
+        for call, method, pattern, handler in routes:
+            found = re.fullmatch(pattern, request.path, re.IGNORECASE)
+            if found and method == request.method:
+                return call, partial(self.serve_api, request, call, handler, *found.groups())
+        if request.path.startswith("/blob/"):
+            return "blob", partial(self.get_blob, request)
+        return self.auth.route(request) or (
+            "unknown", lambda: error(404, "ResourceGroupNotFound", "It could not be found."))
+
+    def serve_api(self, request: Request, call: str, handler: Callable[..., Reply],
+                  *names: str) -> Reply:
+        if not self.auth.allows(request):
+            return error(401, "ExpiredAuthenticationToken", "The access token has expired.")
+        if not re.fullmatch(r"\d{4}-\d\d-\d\d", request.query.get("api-version", "")):
+            return error(400, "MissingApiVersionParameter", "api-version is required")
+        if not all(b.take() for b in self.allowed[request.method] + self.allowed.get(call, [])):
+            return self.refusal("throttled")
+        return handler(request, *names)
+
+    def begin(self, seconds: float, failure: Optional[Resource] = None) -> Dict[str, str]:
+        """An operation, and the headers that point to it."""
+        name = str(uuid.uuid4())
+        self.operations[name] = {"name": name, "status": "InProgress"}
+        outcome = {"status": "Failed", "error": failure} if failure else {"status": "Succeeded"}
+        self.later(seconds, lambda: self.operations[name].update(outcome))
+        return {"Retry-After": "1", "Azure-AsyncOperation":
+                f"{self.link_host}{LOCATION}/operations/{name}?p=1&api-version=2024-11-01"}
+
+    def get_operation(self, request: Request, name: str) -> Reply:
+        return Reply(200, self.operations[name])
+
+    def put_machine(self, request: Request, name: str) -> Reply:
+        body = request.json
+        faults = self.schema.faults(body) if self.schema else []
+        self.violations += faults
+        if name in self.machines:
+            if request.headers.get("if-none-match") == "*":
+                return error(412, "PreconditionFailed", "The resource exists.")
+            self.violations.append(f"a bare PUT would have updated {name}")
+        parts = parts_of(name, body["properties"])
+        if self.stranding:
+            self.parts.update({part: {**value, "machine": None} for part, value in parts.items()})
+        check_machine(name, body, faults)
+        self.parts.update(parts)
+        profile, place = body["properties"]["osProfile"], body.get("zones", [""])[0]
+        machine = Machine(name, place, body.get("tags", {}), {**body, "parts": list(parts)},
+                          profile["computerName"],
+                          base64.b64decode(profile.get("customData", "")).decode(), True)
+        if self.take_capacity(place, 1):
+            self.add(machine)
+        else:
+            self.machines[name] = machine
+            machine.spec["failure"] = {"code": "ZonalAllocationFailed", "message":
+                                       "Allocation failed. We do not have sufficient capacity."}
+            self.later(self.create_seconds, lambda: setattr(machine, "state", "failed"))
+        return Reply(201, self.describe(machine),
+                     self.begin(self.create_seconds, machine.spec.get("failure")))
+
+    def describe(self, machine: Machine) -> Resource:
+        interfaces = [{"id": f"{GROUP}/providers/Microsoft.Network/networkInterfaces/{name}",
+                       "properties": {"primary": self.parts[name]["primary"]}}
+                      for name in reversed(machine.spec.get("parts", []))
+                      if "primary" in self.parts.get(name, {})]
+        return {"name": machine.ref, "id": f"{VMS}/{machine.ref}", "location": REGION,
+                "tags": machine.tags, "zones": [machine.place], "properties": {
+                    "provisioningState": STATES[machine.state][0],
+                    "networkProfile": {"networkInterfaces": interfaces}}}
+
+    @staticmethod
+    def view(machine: Machine) -> Resource:
+        provisioning, power = STATES[machine.state]
+        first = {"code": f"ProvisioningState/{provisioning.lower()}"}
+        if machine.state == "failed":
+            first = {"code": f"{first['code']}/{machine.spec['failure']['code']}",
+                     "message": machine.spec["failure"]["message"]}
+        return {"vmAgent": {"statuses": [{"code": "ProvisioningState/Unavailable"}]},
+                "statuses": [first, *([{"code": f"PowerState/{power}"}] if power else [])]}
+
+    def find(self, name: str) -> Machine:
+        if name not in self.machines:
+            raise Refusal(error(404, "ResourceNotFound", f"The Resource '{name}' was not found."))
+        return self.machines[name]
+
+    def get_machine(self, request: Request, name: str) -> Reply:
+        body = self.describe(self.find(name))
+        if request.query.get("$expand") == "instanceView":
+            body["properties"]["instanceView"] = self.view(self.machines[name])
+        return Reply(200, body)
+
+    def delete_machine(self, request: Request, name: str) -> Reply:
+        if name not in self.machines:
+            return Reply(204)
+        self.delete(name)
+        return Reply(202, b"", self.begin(self.delete_seconds))
+
+    def page(self, request: Request, items: List[Resource]) -> Reply:
+        rest = sorted((i for i in items if i["name"] > request.query.get("$skiptoken", "")),
+                      key=lambda item: str(item["name"]))
+        body: Resource = {"value": rest[:self.page_size]}
+        if len(rest) > self.page_size:
+            query = urlencode({**request.query, "$skiptoken": rest[self.page_size - 1]["name"]})
+            body["nextLink"] = f"{self.link_host}{request.path}?{query}"
+        return Reply(200, body)
+
+    def list_machines(self, request: Request) -> Reply:
+        return self.page(request, [self.describe(machine) for machine in self.listed()])
+
+    def list_statuses(self, request: Request) -> Reply:
+        assert request.query["statusOnly"] == "true"
+        return self.page(request, [{"name": m.ref, "id": f"{VMS.upper()}/{m.ref}", "properties": {
+            "instanceView": self.view(m)}} for m in self.listed()])
+
+    def describe_part(self, name: str) -> Resource:
+        part = self.parts[name]
+        machine = self.machines.get(part["machine"])
+        user = {"id": f"{VMS.lower()}/{part['machine']}"} if machine else None
+        if part["kind"] == "disks":
+            return {"name": name, **({"managedBy": user["id"]} if user else {})}
+        if part["kind"] == "publicIPAddresses":
+            return {"name": name, "properties": {"ipConfiguration": user} if user else {}}
+        address = machine.address if machine and part["primary"] else "192.0.2.9"
+        return {"name": name, "properties": {
+            "primary": part["primary"], **({"virtualMachine": user} if user else {}),
+            "ipConfigurations": [{"properties": {"primary": True, "privateIPAddress": address}}]}}
+
+    def list_parts(self, request: Request, collection: str) -> Reply:
+        unlisted = set(self.machines) - {machine.ref for machine in self.listed()}
+        return self.page(request, [self.describe_part(name) for name, part in self.parts.items()
+                                   if collection.endswith(part["kind"])
+                                   and part["machine"] not in unlisted])
+
+    def get_part(self, request: Request, name: str) -> Reply:
+        return Reply(200, self.describe_part(name)) if name in self.parts else \
+            error(404, "ResourceNotFound", f"The Resource '{name}' was not found.")
+
+    def delete_part(self, request: Request, name: str) -> Reply:
+        part = self.parts.get(name)
+        if part and part["machine"] in self.machines:
+            self.violations.append(f"{name} is in use")
+        if part and part.get("reserved_until", 0) > time.time():
+            return error(400, "NicReservedForAnotherVm", "Please try again in 180 seconds")
+        return Reply(202 if self.parts.pop(name, None) else 204)
+
+    def link_console(self, request: Request, name: str) -> Reply:
+        assert "content-length" in request.headers
+        query = urlencode({"sig": self.signature, "se": secrets.token_hex(4)})
+        return Reply(200, {"serialConsoleLogBlobUri":
+                           f"{self.url}/blob/{self.find(name).ref}?{query}"})
+
+    def get_blob(self, request: Request) -> Reply:
+        assert "authorization" not in request.headers and request.query["sig"] == self.signature
+        text = self.lab.machines.console(request.path.removeprefix("/blob/"))
+        return Reply(200, "\0" * 9 + text + "\0" * 512)
+
+    def list_sizes(self, request: Request) -> Reply:
+        assert request.query["$filter"] == f"location eq '{REGION}'"
+        return self.page(request, [{"name": "Premium_LRS", "resourceType": "disks"}, *(
+            {"name": name, "resourceType": "virtualMachines", "restrictions": [], "capabilities": [
+                {"name": key, "value": value} for key, value in capabilities.items()]}
+            for name, capabilities in SIZES.items())])

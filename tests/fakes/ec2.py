@@ -1,0 +1,256 @@
+"""A fake EC2. Its behaviour follows Amazon's documents, not what our client needs."""
+import base64
+import secrets
+import ssl
+import time
+from functools import partial
+from typing import Any, Callable, Dict, List, Optional, Set, Tuple
+
+from lab.cluster import Lab
+from lab.machines import CONTROLLER_ADDRESS
+
+from .aws_auth import REGION, AwsAuth
+from .aws_wire import answer, error, refuse, tree
+from .cloud import FakeCloud, Machine
+from .ec2_catalogue import IMAGE, IMAGES, TYPES, check_launch, survivors
+from .issuer import Route, iso_time
+from .server import Bucket, Refusal, Reply, Request, Server
+
+Tree = Dict[str, Any]
+STATES = {"starting": (0, "pending"), "running": (16, "running"), "deleting": (32, "shutting-down"),
+          "terminated": (48, "terminated"), "stopped": (80, "stopped")}
+CALLS = {"RunInstances": "create", "TerminateInstances": "delete", "GetConsoleOutput": "console",
+         "DescribeInstanceTypes": "shape", "DescribeImages": "image",
+         "DescribeLaunchTemplateVersions": "template", "DescribeInstances": "list"}
+
+
+class Metadata(Server):
+    """IMDSv2 as the machines see it, on the lab's own network."""
+
+    def __init__(self, ec2: "Ec2") -> None:
+        self.ec2 = ec2
+        super().__init__(address=CONTROLLER_ADDRESS)
+
+    def route(self, request: Request) -> Route:
+        return "metadata", partial(self.answer, request)
+
+    def answer(self, request: Request) -> Reply:
+        machine, = (m for m in list(self.ec2.machines.values()) if m.address == request.peer)
+        if (request.method, request.path) == ("PUT", "/latest/api/token"):
+            return Reply(200, f"for-{machine.ref}")
+        if request.headers.get("x-aws-ec2-metadata-token") != f"for-{machine.ref}":
+            return Reply(401)
+        return Reply(200, str(machine.spec["index"])) \
+            if request.path == "/latest/meta-data/ami-launch-index" else Reply(404)
+
+
+class Ec2(FakeCloud):
+    PLACES = ("subnet-0a", "subnet-0b")
+
+    def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
+        self.auth: AwsAuth = AwsAuth(lab)
+        self.templates: Dict[str, List[Tree]] = {}  # the data of each version; the first is default
+        self.launches: Dict[Tuple[str, str], Tuple[Tree, List[Machine]]] = {}  # by zone and token
+        self.terminated: Dict[str, Machine] = {}
+        self.protected: Set[str] = set()
+        self.id_lag = 0.0  # how long a new id is unknown even when it is asked for
+        self.index_of: Callable[[int], int] = lambda position: position
+        self.calls_allowed = {"create": Bucket(5, 2), "delete": Bucket(100, 5),
+                              "other": Bucket(100, 20)}
+        self.machines_allowed = {"create": Bucket(1000, 2), "delete": Bucket(1000, 20)}
+        super().__init__(lab, tls)
+        self.page_size = 1000
+        self.auth.url = self.url
+        self.metadata = Metadata(self)
+
+    def account(self) -> Dict[str, Any]:
+        return {"type": "ec2", "region": REGION, "endpoint": self.url,
+                "credentials": self.auth.credentials("key")}
+
+    def offer(self, place: int = 0) -> Dict[str, Any]:
+        return {"machine": "m6g.small", "subnet": self.PLACES[place], "image": IMAGE}
+
+    def size(self) -> Tuple[int, int]:
+        return 1, 2048
+
+    def is_later_page(self, request: Request) -> bool:
+        return "NextToken" in request.form
+
+    def refusal(self, kind: str) -> Reply:
+        return {
+            "quota": error(400, "VcpuLimitExceeded", "You have requested more vCPU capacity"),
+            "denied": error(403, "UnauthorizedOperation", "You are not authorized"),
+            "throttled": error(503, "RequestLimitExceeded", "Request limit exceeded."),
+            "unavailable": error(503, "Unavailable", "The server is overloaded"),
+        }[kind]
+
+    def node_of(self, machine: Machine) -> str:
+        """By Slurm's own reading of the hostlist, not ours."""
+        if "nodes" not in machine.spec["shared"]:
+            machine.spec["shared"]["nodes"] = self.lab.out(
+                "scontrol", "show", "hostnames", machine.tags["slurmburst-nodes"]).split()
+        return str(machine.spec["shared"]["nodes"][machine.spec["index"]])
+
+    def plant(self, node: str, tags: Dict[str, str]) -> Machine:
+        with self.lock:
+            return self.add(Machine("i-" + secrets.token_hex(9)[1:], self.PLACES[0],
+                                    {"Name": node, "slurmburst-nodes": node, **tags},
+                                    {"index": 0, "shared": {}}, state="running",
+                                    address=self.lab.machines.new_address()))
+
+    def vanish(self, ref: str) -> None:
+        with self.lock:
+            if ref in self.machines:
+                self.terminated[ref] = self.machines[ref]
+                self.terminated[ref].state = "terminated"
+            super().vanish(ref)
+
+    def route(self, request: Request) -> Route:
+        signing_in = self.auth.route(request)
+        if signing_in:
+            return signing_in
+        form = request.form
+        call = CALLS[form["Action"]]
+        if call == "list" and ("InstanceId.1" in form or "launch-index" in form.values()):
+            call = "get"
+        return call, partial(self.serve_api, request, call, tree(form))
+
+    def serve_api(self, request: Request, call: str, ask: Tree) -> Reply:
+        self.auth.check(request, "ec2")
+        assert ask["Version"] == "2016-11-15" and request.method == "POST"
+        if not self.calls_allowed.get(call, self.calls_allowed["other"]).take():
+            return self.refusal("throttled")
+        return answer(ask["Action"], getattr(self, f"on_{call}")(ask))
+
+    def _count(self, call: str, machines: int) -> None:
+        if not self.machines_allowed[call].take(machines):
+            raise Refusal(self.refusal("throttled"))
+
+    def _template(self, ask: Tree, version: str) -> Tuple[str, int]:
+        name = ask.get("LaunchTemplateName") or bytes.fromhex(ask["LaunchTemplateId"][3:]).decode()
+        if name not in self.templates:
+            raise refuse("InvalidLaunchTemplateName.NotFoundException", f"{name} does not exist")
+        return name, int({"$Default": 1, "$Latest": len(self.templates[name])}.get(version,
+                                                                                   version))
+
+    def on_template(self, ask: Tree) -> Tree:
+        name, number = self._template(ask, ask["LaunchTemplateVersion"][0])
+        return {"launchTemplateVersionSet": [{
+            "launchTemplateId": "lt-" + name.encode().hex(), "launchTemplateName": name,
+            "versionNumber": number, "launchTemplateData": self.templates[name][number - 1]}]}
+
+    def on_create(self, ask: Tree) -> Tree:
+        data: Tree = {}
+        if "LaunchTemplate" in ask:
+            name, number = self._template(ask["LaunchTemplate"], ask["LaunchTemplate"]["Version"])
+            data = self.templates[name][number - 1]
+        ask = {"ImageId": data.get("imageId"), "InstanceType": data.get("instanceType"), **ask}
+        place = ask.get("SubnetId") or ask["NetworkInterface"][0].get("SubnetId")
+        check_launch(ask, place in self.PLACES)
+        key = (place, ask.get("ClientToken") or secrets.token_hex())
+        if key not in self.launches:
+            self.launches[key] = (ask, self._launch(ask, place))
+        if self.launches[key][0] != ask:
+            raise refuse("IdempotentParameterMismatch", "Arguments differ from the first call's")
+        if all(machine.state == "terminated" for machine in self.launches[key][1]):
+            raise refuse("IdempotentInstanceTerminated", "The instances have been terminated")
+        # Nothing promises the order of a reply.
+        return {"reservationId": "r-1",
+                "instancesSet": [self.describe(m) for m in reversed(self.launches[key][1])]}
+
+    def _launch(self, ask: Tree, place: str) -> List[Machine]:
+        if self.capacity.get(place, 10 ** 9) < int(ask["MinCount"]):
+            raise Refusal(error(500, "InsufficientInstanceCapacity", "We currently do not have "
+                                f"sufficient {ask['InstanceType']} capacity"))
+        self._count("create", int(ask["MaxCount"]))
+        tags = {tag["Key"]: tag["Value"] for specification in ask.get("TagSpecification", [])
+                for tag in specification["Tag"] if specification["ResourceType"] == "instance"}
+        user_data, made = base64.b64decode(ask.get("UserData", "")).decode(), []
+        shared: Tree = {}
+        for position in range(self.take_capacity(place, int(ask["MaxCount"]))):
+            address = self.lab.machines.new_address()
+            made.append(self.add(Machine(
+                "i-" + secrets.token_hex(9)[1:], place, dict(tags),
+                {**ask, "index": self.index_of(position), "shared": shared},
+                "ip-" + address.replace(".", "-"), user_data, True,
+                {"AWS_EC2_METADATA_SERVICE_ENDPOINT": self.metadata.url}, address=address)))
+        return made
+
+    def describe(self, machine: Machine) -> Tree:
+        code, name = STATES[machine.state]
+        address = None if machine.state == "terminated" else machine.address
+        reason = machine.spec.get("reason", "Client.UserInitiatedShutdown") if code > 16 else None
+        return {
+            "networkInterfaceSet": [{"privateIpAddress": "192.0.2.9", "tagSet": [],
+                                     "attachment": {"deviceIndex": 1}}],
+            "instanceId": machine.ref, "amiLaunchIndex": machine.spec["index"],
+            "instanceState": {"code": code + 256, "name": name}, "privateIpAddress": address,
+            "stateReason": reason and {"code": reason, "message": f"{reason}: see the console"},
+            "instanceType": machine.spec.get("InstanceType"), "subnetId": machine.place,
+            "launchTime": iso_time(machine.created), "clientToken": machine.spec.get("ClientToken"),
+            "tagSet": [{"key": key, "value": value} for key, value in machine.tags.items()]}
+
+    def find(self, ref: str) -> Machine:
+        machine = self.machines.get(ref) or self.terminated.get(ref)
+        if not machine or time.time() - machine.created < self.id_lag:
+            raise refuse("InvalidInstanceID.NotFound", f"The instance ID '{ref}' does not exist")
+        return machine
+
+    @staticmethod
+    def matches(machine: Machine, ask: Tree) -> bool:
+        fields = {"launch-index": str(machine.spec["index"]), "instance-id": machine.ref,
+                  **{f"tag:{key}": value for key, value in machine.tags.items()}}
+        return all(fields.get(each["Name"]) in each["Value"] for each in ask.get("Filter", []))
+
+    def on_list(self, ask: Tree) -> Tree:
+        """Filters within the page, so a page can be empty and yet not the last."""
+        if sum(len(each["Value"]) for each in ask.get("Filter", [])) > 200:
+            raise refuse("FilterLimitExceeded", "The maximum number of filter values is 200")
+        if not 5 <= int(ask.get("MaxResults", 5)) <= 1000:
+            raise refuse("InvalidParameterValue", "MaxResults is out of range")
+        size = min(int(ask["MaxResults"]), self.page_size) if "MaxResults" in ask else 10 ** 9
+        rest = sorted((m for m in [*self.listed(), *self.terminated.values()]
+                       if m.ref > ask.get("NextToken", "").removeprefix("a+b/c=")),
+                      key=lambda machine: machine.ref)
+        return {"reservationSet": [{"reservationId": "r-1", "instancesSet": [self.describe(m)]}
+                                   for m in rest[:size] if self.matches(m, ask)],
+                "nextToken": "a+b/c=" + rest[size - 1].ref if len(rest) > size else None}
+
+    def on_get(self, ask: Tree) -> Tree:
+        if "InstanceId" not in ask:
+            return self.on_list(ask)
+        if "MaxResults" in ask:
+            raise refuse("InvalidParameterCombination", "instancesSet cannot go with maxResults")
+        return {"reservationSet": [{"instancesSet": [self.describe(self.find(ref))]}
+                                   for ref in ask["InstanceId"]]}
+
+    def on_delete(self, ask: Tree) -> Tree:
+        assert len(ask["InstanceId"]) <= 1000
+        machines = [self.find(ref) for ref in ask["InstanceId"]]
+        blocked = {machine.place for machine in machines if machine.ref in self.protected}
+        going = [machine for machine in machines if machine.place not in blocked]
+        self._count("delete", len(going))
+        for machine in going:
+            if machine.state not in ("deleting", "terminated"):
+                self.leaked += [f"{part} of {machine.ref}" for part in survivors(machine.spec)]
+                self.delete(machine.ref)
+        if blocked:
+            raise refuse("OperationNotPermitted", "The instance may not be terminated. Modify its "
+                                                  "'disableApiTermination' attribute")
+        return {"instancesSet": [{"instanceId": machine.ref, "currentState": {
+            "code": 32, "name": "shutting-down"}} for machine in going]}
+
+    def on_console(self, ask: Tree) -> Tree:
+        text = self.lab.machines.console(self.find(ask["InstanceId"]).ref)
+        return {"instanceId": ask["InstanceId"], "output": base64.b64encode(text.encode()).decode()}
+
+    def on_shape(self, ask: Tree) -> Tree:
+        if not set(ask["InstanceType"]) <= set(TYPES):
+            raise refuse("InvalidInstanceType", f"These do not exist: {ask['InstanceType']}")
+        return {"instanceTypeSet": [{"instanceType": name, **TYPES[name]}
+                                    for name in ask["InstanceType"]]}
+
+    def on_image(self, ask: Tree) -> Tree:
+        if not set(ask["ImageId"]) <= set(IMAGES):
+            raise refuse("InvalidAMIID.NotFound", f"The image id {ask['ImageId']} does not exist")
+        return {"imagesSet": [{"imageId": name, **IMAGES[name]} for name in ask["ImageId"]]}

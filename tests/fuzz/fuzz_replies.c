@@ -1,0 +1,71 @@
+/* Every reader of every provider, on the same bytes. */
+#include "cloud/azure/parts.h"
+#include "cloud/ec2/parts.h"
+#include "cloud/gce/parts.h"
+#include "fuzz.h"
+
+static void read_refusals(HttpReply *reply)
+{
+    void (*const readers[])(const HttpReply *, GError **) = { gce_read_refusal, aws_read_refusal,
+                                                              azure_read_refusal };
+
+    for (guint i = 0; i < G_N_ELEMENTS(readers); i++) {
+        g_autoptr(GError) error = NULL;
+
+        reply->status = 400 + (long)reply->body->len % 104;
+        readers[i](reply, &error);
+        g_assert_true(fault_of(error) != FAULT_NONE);
+        g_free(fault_describe(error, "here"));
+    }
+}
+
+static void read_json(Json *json, GPtrArray *instances)
+{
+    g_auto(Progress) google = { 0 }, microsoft = { 0 };
+    g_autofree char *next = NULL, *node = NULL, *batch = NULL;
+    Instance *machine = azure_read_instance(json, json_at(json, "statuses"), NULL);
+    Shape shape = { 0 };
+
+    if (machine)
+        g_ptr_array_add(instances, machine);
+    azure_read_operation(json, &microsoft, NULL);
+    azure_read_address(json);
+    azure_read_shape(json, &(Offer){ .place = "1" }, &shape, NULL);
+    azure_read_part_name(json_text(json, "name") ?: "", &node, &batch);
+    gce_read_operation(json, &google, NULL);
+    gce_read_page(json, instances, &next, NULL);
+    gce_read_machine_type(json, &shape, NULL);
+    gce_adjust_shape(json, &shape);
+}
+
+static void read_xml(HttpReply *reply, GPtrArray *instances)
+{
+    const XmlRecords records = ec2_instance_records("instancesSet.item", instances);
+    g_autoptr(GError) error = NULL;
+    g_auto(Progress) progress = { 0 };
+
+    reply->status = 200;
+
+    g_autoptr(Json) json = aws_read_reply(reply, "RunInstances", &records, &error);
+    assert_one_of(json, error);
+    ec2_read_launch(&(Batch){ .nodes = "n-[1-3]" }, instances, &progress);
+    ec2_read_shape(json, FALSE, &(Shape){ 0 }, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
+{
+    g_autoptr(HttpReply) reply = http_reply_new();
+    g_autoptr(GPtrArray) instances = instances_new();
+    g_autoptr(Doc) profiles = doc_new(DOC_MAP, (Position){ 0 });
+
+    g_string_append_len(reply->body, (const char *)bytes, (gssize)count);
+
+    g_autoptr(Json) json = reply_json(reply, NULL);
+    read_refusals(reply);
+    read_xml(reply, instances);
+    read_json(json, instances);
+    aws_read_profiles(reply->body->str, profiles, NULL);
+    EACH (const Instance, instance, instances)
+        g_assert_true(instance->ref && instance->node);
+    return 0;
+}

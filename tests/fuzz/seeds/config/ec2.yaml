@@ -1,0 +1,1 @@
+../../../../conf/examples/ec2.yaml

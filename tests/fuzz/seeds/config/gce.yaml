@@ -1,0 +1,1 @@
+../../../../conf/examples/gce.yaml

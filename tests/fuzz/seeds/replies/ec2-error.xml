@@ -1,0 +1,1 @@
+<Response><Errors><Error><Code>RequestExpired</Code><Message>m</Message></Error></Errors></Response>
