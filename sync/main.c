@@ -45,7 +45,8 @@ int main(int argc, char **argv)
     const GOptionEntry entries[] = {
         OPTION_FLAG("dry-run", &dry_run, "Print each action with its reason, and change nothing"),
         OPTION_FLAG("json", &json, "With --dry-run, print JSON"),
-        OPTION_FLAG("confirm", &options.confirmed, "Delete orphans past the hourly limit"),
+        OPTION_FLAG("confirm", &options.confirmed,
+                    "Lift the limits on orphans and silent nodes for this pass"),
         { 0 },
     };
     g_auto(Program) program = { 0 };

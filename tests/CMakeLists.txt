@@ -14,3 +14,7 @@ foreach(source ${FUZZ_SOURCES})
   add_executable(${name} ${source} $<$<NOT:$<BOOL:${FUZZ}>>:${CMAKE_CURRENT_SOURCE_DIR}/fuzz/replay.c>)
   target_link_libraries(${name} PRIVATE common $<$<BOOL:${FUZZ}>:-fsanitize=fuzzer>)
 endforeach()
+
+file(GLOB SIM_SOURCES CONFIGURE_DEPENDS sim/*.c)
+add_executable(sim ${SIM_SOURCES})
+target_link_libraries(sim PRIVATE common)

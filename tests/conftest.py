@@ -3,15 +3,37 @@ private cluster there; its directory is kept if the test fails."""
 import os
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
 
+from fakes import FAKES
 from fakes.published import DATA
 from lab.cluster import Lab
 from lab.isolation import isolated
 
 os.environ["LAB_DATA"] = str(DATA)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run each scenario on every cloud")
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `any_cloud` runs on one fake, always the same, or with --full on each."""
+    if "any_cloud" in metafunc.fixturenames:
+        kinds = list(FAKES)
+        if not metafunc.config.getoption("--full"):
+            chosen = metafunc.definition.get_closest_marker("usually_on")
+            kinds = chosen.args if chosen else [
+                kinds[zlib.crc32(metafunc.function.__name__.encode()) % len(kinds)]]
+        metafunc.parametrize("any_cloud", [FAKES[kind] for kind in kinds], ids=kinds)
+
+
+@pytest.fixture
+def full(request):
+    return request.config.getoption("--full")
 
 
 @pytest.fixture

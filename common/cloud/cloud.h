@@ -27,6 +27,8 @@ typedef struct {
     const NodeSet *nodeset;
     const Offer *offer;
     const char *startup; /* the text of startup.sh */
+    gint64 asked_ms;
+    gint64 deadline_ms; /* when Slurm stops waiting */
 } Order;
 
 /* How a create request stands. */

@@ -4,9 +4,14 @@ char *startup_script(const Order *order, const char *prelude, const char *site_s
 {
     const char *body = strchrnul(order->startup, '\n');
     g_autofree char *site = g_shell_quote(site_script ? site_script : "");
+    g_autofree char *machine = g_shell_quote(order->offer->machine ?: "");
 
-    return g_strdup_printf("%.*s\nbatch=%s\nsite_script=%s\n%s%s", (int)(body - order->startup),
-                           order->startup, order->batch_id, site, prelude, body);
+    return g_strdup_printf("%.*s\nbatch=%s\nasked=%" G_GINT64_FORMAT "\ndeadline=%" G_GINT64_FORMAT
+                           "\nmachine=%s\nsite_script=%s\n"
+                           "instance_id() { echo \"$node-$batch\"; }\n%s%s",
+                           (int)(body - order->startup), order->startup, order->batch_id,
+                           order->asked_ms / SECOND_MS, order->deadline_ms / SECOND_MS, machine,
+                           site, prelude, body);
 }
 
 static void add_part(GString *whole, const char *boundary, const char *type, const char *text)

@@ -3,7 +3,8 @@
 #include "cloud/cloud.h"
 
 /* startup.sh with this batch's own lines at its top. `prelude` is shell text that defines
- * node_name(), a function that prints which node this machine is. `site_script`, unless NULL, is
+ * node_name(), a function that prints which node this machine is, and may define instance_id()
+ * anew if the machine's ref is not NODE-BATCH. `site_script`, unless NULL, is
  * start-up data of the site's own, to be run before slurmd starts. */
 char *startup_script(const Order *order, const char *prelude, const char *site_script);
 

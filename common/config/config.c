@@ -7,6 +7,8 @@
 #include "config/keys.h"
 #include "config/yaml.h"
 
+#define NAME "[A-Za-z0-9][A-Za-z0-9_-]{0,47}"
+
 enum {
     MAX_NAMED = 1000 /* clouds, node sets or partitions */
 };
@@ -47,7 +49,8 @@ gboolean config_fail_reference(const Doc *doc, const char *noun, const Doc *sect
     return schema_fail_unknown(doc, noun, doc->text, known, error);
 }
 
-static gboolean check_named(const Doc *section, GError **error)
+/* Only what is retiring has a dot in its name, so it can clash with nothing that people write. */
+static gboolean check_named(const Doc *section, ConfigForm form, GError **error)
 {
     if (!section->items->len || section->items->len > MAX_NAMED)
         return doc_fail_key(section, error,
@@ -55,7 +58,7 @@ static gboolean check_named(const Doc *section, GError **error)
                             "below it",
                             section->items->len, MAX_NAMED);
     EACH (const Doc, item, section->items)
-        if (!text_matches(item->key, "[A-Za-z0-9][A-Za-z0-9_-]{0,47}"))
+        if (!text_matches(item->key, form == CONFIG_SOURCE ? NAME : NAME "(\\.[a-z0-9]{1,16})?"))
             return doc_fail_key(item, error,
                                 "write a name of up to 48 letters, digits, \"_\" and "
                                 "\"-\", with a letter or digit first");
@@ -117,9 +120,13 @@ static Shape read_shape(const Doc *nodeset)
                     doc_number(shape, "gpus"), doc_text(shape, "gpu_type") };
 }
 
-static gboolean read_nodeset(Config *config, Doc *doc, gsize *weight, GError **error)
+static gboolean read_nodeset(Config *config, Doc *doc, ConfigForm form, gsize *weight,
+                             GError **error)
 {
-    if (!schema_check(doc, (const Key *const[]){ nodeset_keys, NULL }, NULL, error))
+    if (!schema_check(doc,
+                      (const Key *const[]){ nodeset_keys,
+                                            form == CONFIG_RESOLVED ? retiring_keys : NULL, NULL },
+                      NULL, error))
         return FALSE;
 
     NodeSet *nodeset = g_new0(NodeSet, 1);
@@ -129,6 +136,8 @@ static gboolean read_nodeset(Config *config, Doc *doc, gsize *weight, GError **e
     nodeset->min = doc_number(doc, "min");
     nodeset->idle_ms =
         doc_number(doc_get(doc, "idle") ? doc : doc_get(config->doc, "timeouts"), "idle");
+    nodeset->max_failed_boots = doc_number(doc, "max_failed_boots");
+    nodeset->retiring = doc_number(doc, "retiring") != 0;
     nodeset->shape = read_shape(doc);
     nodeset->nodes = name_nodes(doc, error);
     if (!nodeset->nodes)
@@ -181,6 +190,7 @@ static void read_settings(Config *config)
     config->listing_lag_ms = doc_number(sync, "listing_lag");
     config->orphan_grace_ms = doc_number(sync, "orphan_grace");
     config->cooldown_ms = doc_number(sync, "cooldown");
+    config->old_places = doc_items(doc, "retiring_places");
     config->fast_start = doc_number(doc, "fast_start") != 0;
 }
 
@@ -215,16 +225,16 @@ static gboolean read_config(Config *config, ConfigForm form, const CloudType *co
     gsize inherited = 0;
 
     if (!check_form(doc, form, error) || !schema_check(doc, tables, NULL, error) ||
-        !check_named(doc_get(doc, "clouds"), error) ||
-        !check_named(doc_get(doc, "nodesets"), error) ||
-        !check_named(doc_get(doc, "partitions"), error))
+        !check_named(doc_get(doc, "clouds"), form, error) ||
+        !check_named(doc_get(doc, "nodesets"), form, error) ||
+        !check_named(doc_get(doc, "partitions"), form, error))
         return FALSE;
     read_settings(config);
     EACH (Doc, cloud, doc_items(doc, "clouds"))
         if (!read_cloud(config, cloud, types, error))
             return FALSE;
     EACH (Doc, nodeset, doc_items(doc, "nodesets"))
-        if (!read_nodeset(config, nodeset, &inherited, error))
+        if (!read_nodeset(config, nodeset, form, &inherited, error))
             return FALSE;
     EACH (Doc, partition, doc_items(doc, "partitions"))
         if (!read_partition(config, partition, error))
@@ -279,50 +289,6 @@ char *config_locate(const char *option)
     return g_strdup(usual);
 }
 
-const CloudConfig *config_cloud(const Config *config, const char *name)
-{
-    EACH (const CloudConfig, cloud, config->clouds)
-        if (same(cloud->name, name))
-            return cloud;
-    return NULL;
-}
-
-const NodeSet *config_nodeset(const Config *config, const char *name)
-{
-    EACH (const NodeSet, nodeset, config->nodesets)
-        if (same(nodeset->name, name))
-            return nodeset;
-    return NULL;
-}
-
-const NodeSet *config_nodeset_of(const Config *config, const char *node)
-{
-    EACH (const NodeSet, nodeset, config->nodesets)
-        if (hostlist_find(nodeset->nodes, node) >= 0)
-            return nodeset;
-    return NULL;
-}
-
-GPtrArray *config_nodes(const Config *config)
-{
-    GPtrArray *all = strings_new();
-
-    EACH (const NodeSet, nodeset, config->nodesets) {
-        g_autoptr(GPtrArray) names = hostlist_names(nodeset->nodes);
-
-        EACH (const char, name, names)
-            g_ptr_array_add(all, g_strdup(name));
-    }
-    return all;
-}
-
-gboolean config_on_controller(const Config *config, const NodeSet *nodeset)
-{
-    const Offer *first = nodeset->offers->pdata[0];
-
-    return config_cloud(config, first->cloud)->type->on_controller;
-}
-
 void config_set_identity(Config *config, const char *id, const char *owner)
 {
     Doc *id_doc = doc_set_text(config->doc, "id", id);
@@ -357,6 +323,37 @@ void config_set_slurm_bin(Config *config, const char *directory)
     config->slurm_bin = doc_set_text(doc_get(config->doc, "paths"), "slurm_bin", directory)->text;
 }
 
+gboolean config_keep_cloud(Config *config, const CloudConfig *old, GError **error)
+{
+    return config_cloud(config, old->name) ||
+           read_cloud(config,
+                      doc_add(doc_get(config->doc, "clouds"), old->name, doc_copy(old->settings)),
+                      (const CloudType *const[]){ old->type, NULL }, error);
+}
+
+gboolean config_keep_nodeset(Config *config, const char *name, Doc *doc, GError **error)
+{
+    return read_nodeset(config, doc_add(doc_get(config->doc, "nodesets"), name, doc),
+                        CONFIG_RESOLVED, &(gsize){ 0 }, error);
+}
+
+gboolean config_keep_partition(Config *config, const char *name, Doc *doc, GError **error)
+{
+    return read_partition(config, doc_add(doc_get(config->doc, "partitions"), name, doc), error);
+}
+
+void config_keep_place(Config *config, const char *cloud, const char *location)
+{
+    Doc *places =
+        doc_get(config->doc, "retiring_places")
+            ?: doc_add(config->doc, "retiring_places", doc_new(DOC_LIST, config->doc->at));
+    Doc *place = doc_add(places, NULL, doc_new(DOC_MAP, places->at));
+
+    doc_set_text(place, "cloud", cloud);
+    doc_set_text(place, "location", location)->quoted = TRUE;
+    config->old_places = places->items;
+}
+
 char *config_write(const Config *config)
 {
     g_autoptr(Doc) doc = doc_new(DOC_MAP, config->doc->at);
@@ -370,5 +367,7 @@ char *config_write(const Config *config)
         if (same(key->name, "id"))
             doc_set_text(doc, "owner", config->owner);
     }
+    if (config->old_places)
+        doc_add(doc, "retiring_places", doc_copy(doc_get(config->doc, "retiring_places")));
     return yaml_write(doc);
 }

@@ -35,8 +35,10 @@ typedef struct {
     Hostlist *nodes;
     guint min; /* the first so many are always on */
     gint64 idle_ms;
-    Shape shape;       /* cpus and memory are 0 until written or resolved */
-    GPtrArray *offers; /* Offer, expanded, in the order to try */
+    gint64 max_failed_boots; /* in a row, before launches pause; 0 for never */
+    gboolean retiring;       /* gone from cluster.yaml, and kept while it has machines */
+    Shape shape;             /* cpus and memory are 0 until written or resolved */
+    GPtrArray *offers;       /* Offer, expanded, in the order to try */
     Doc *settings;
 } NodeSet;
 
@@ -59,6 +61,7 @@ typedef struct {
     gint64 interval_ms, listing_lag_ms, orphan_grace_ms, cooldown_ms;
     gboolean fast_start;
     GPtrArray *clouds, *nodesets, *partitions;
+    const GPtrArray *old_places; /* Docs with a `cloud` and a `location` that no offer names now */
 } Config;
 
 typedef enum {
@@ -80,6 +83,7 @@ char *config_locate(const char *option);
 /* Each gives NULL if there is none. */
 const CloudConfig *config_cloud(const Config *config, const char *name);
 const NodeSet *config_nodeset(const Config *config, const char *name);
+const Partition *config_partition(const Config *config, const char *name);
 const NodeSet *config_nodeset_of(const Config *config, const char *node);
 
 /* Every node of every node set. */
@@ -91,6 +95,12 @@ gboolean config_on_controller(const Config *config, const NodeSet *nodeset);
 void config_set_identity(Config *config, const char *id, const char *owner);
 void config_set_shape(NodeSet *nodeset, const Shape *shape);
 void config_set_slurm_bin(Config *config, const char *directory);
+
+/* What is gone from cluster.yaml but still in use. A `doc` is taken. */
+gboolean config_keep_cloud(Config *config, const CloudConfig *old, GError **error);
+gboolean config_keep_nodeset(Config *config, const char *name, Doc *doc, GError **error);
+gboolean config_keep_partition(Config *config, const char *name, Doc *doc, GError **error);
+void config_keep_place(Config *config, const char *cloud, const char *location);
 
 /* The text of config.yaml. */
 char *config_write(const Config *config);

@@ -67,7 +67,19 @@ const Key cluster_keys[] = {
     { 0 },
 };
 
+static const Key place_keys[] = {
+    { "cloud", KEY_TEXT, KEY_REQUIRED, .help = "the cloud's name" },
+    { "location", KEY_TEXT, .help = "the zone", .fallback = "", .pattern = ".*" },
+    { 0 },
+};
+
+const Key retiring_keys[] = {
+    { "retiring", KEY_BOOL, .help = "whether these nodes are gone from cluster.yaml" },
+    { 0 },
+};
+
 const Key resolved_keys[] = {
+    { "retiring_places", KEY_SECTION, KEY_LIST, "where machines remain", .keys = place_keys },
     { "owner", KEY_TEXT, KEY_REQUIRED, "the controller that may act, and \"generate\" writes it",
       .pattern = "[a-z0-9_-]{1,63}" },
     { 0 },
@@ -93,6 +105,8 @@ const Key nodeset_keys[] = {
     { "max", KEY_COUNT, .help = "the number of nodes", .min = 1, .max = HOSTLIST_MAX_NAMES },
     { "nodes", KEY_HOSTLIST, .help = "the nodes' names, in place of max" },
     { "idle", KEY_DURATION, .help = "timeouts.idle for these nodes" },
+    { "max_failed_boots", KEY_COUNT, .help = "the failed boots in a row that pause launches",
+      .fallback = "3", .max = 1000 },
     { "shape", KEY_SECTION, .help = "what Slurm is told of each node", .keys = shape_keys },
     SLURM_SETTINGS("the NodeName line"),
     { "offers", KEY_MAP, KEY_LIST, "the ways to back a node, in the order to try", .fallback = "" },

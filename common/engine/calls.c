@@ -308,6 +308,10 @@ char *calls_console(Calls *calls, const char *cloud, const char *location, const
 
     /* One try: a delete is waiting on this. */
     attempt.give_up_ms = 0;
+    if (attempt.cloud && !attempt.cloud->provider->console) {
+        fail_cloud(error, FAULT_NOT_FOUND, "this cloud has no consoles");
+        return NULL;
+    }
     while (!text && attempt_next(&attempt, error))
         text = attempt.cloud->provider->console(attempt.cloud, location, ref, &attempt.failure);
     return text;

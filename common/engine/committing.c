@@ -29,12 +29,28 @@ static void add_to_group(Commit *commit, const Action *action)
     array_add(group, action);
 }
 
+gboolean stage_retire(Engine *engine, const Action *action)
+{
+    if (!ledger_retire(engine->ledger, action->launch, action->reason))
+        return FALSE;
+    if (action->failed_boot)
+        ledger_note_failed_boot(engine->ledger, action->launch, action->reason);
+    return TRUE;
+}
+
+/* A launch that has served since it was read is no longer the one that was to be replaced. */
+static gboolean make_room(Commit *commit, const Action *action)
+{
+    return !action->launch || (ledger_is_unchanged(commit->engine->ledger, action->launch) &&
+                               stage_retire(commit->engine, action));
+}
+
 static gboolean commit_launch(Commit *commit, const Action *action)
 {
     Ledger *ledger = commit->engine->ledger;
 
-    if ((action->launch && !ledger_retire(ledger, action->launch, action->reason)) ||
-        ledger_is_taken(ledger, action->node, commit->records))
+    if ((action->probing && !ledger_claim_probe(ledger, action->probing)) ||
+        !make_room(commit, action) || ledger_is_taken(ledger, action->node, commit->records))
         return FALSE;
     add_to_group(commit, action);
     return TRUE;
@@ -115,9 +131,9 @@ static gboolean commit_action(Commit *commit, const Action *action)
 
     switch (action->kind) {
     case ACT_RECORD:
-        return ledger_record_stray(ledger, action->instance);
+        return ledger_record_stray(ledger, action->instance, action->unwanted);
     case ACT_ADOPT:
-        return (!action->launch || ledger_retire(ledger, action->launch, action->reason)) &&
+        return make_room(commit, action) &&
                ledger_adopt(ledger, action->instance, action->serving, action->deadline_ms);
     case ACT_NOTE:
         ledger_note_machine(ledger, action->launch, action->instance);
@@ -133,7 +149,7 @@ static gboolean commit_action(Commit *commit, const Action *action)
     case ACT_FINISH:
         return commit_finish(commit, action->launch->batch);
     case ACT_RETIRE:
-        return ledger_retire(ledger, action->launch, action->reason);
+        return stage_retire(commit->engine, action);
     case ACT_DESTROY:
         if (action->instance && !action->launch->ref)
             ledger_note_machine(ledger, action->launch, action->instance);
@@ -151,21 +167,32 @@ static gboolean needs_ledger(const GPtrArray *actions)
     return FALSE;
 }
 
-GPtrArray *stage_commit(Engine *engine, const Records *records, GPtrArray *actions, GError **error)
+GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GError **error)
 {
     g_autoptr(GPtrArray) batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) takeovers = g_hash_table_new(NULL, NULL);
-    Commit commit = { engine, records, batches, groups, by_key, takeovers };
+    g_autoptr(GPtrArray) overtaken = g_ptr_array_new();
+    Commit commit = { engine, view->records, batches, groups, by_key, takeovers };
 
-    if (!needs_ledger(actions))
+    if (!view->survey && !needs_ledger(actions))
         return g_steal_pointer(&batches);
+    if (engine->unwritable) {
+        fail(error, "%s", engine->unwritable->message);
+        return NULL;
+    }
     ledger_begin(engine->ledger);
+    if (view->survey)
+        ledger_note_pass(engine->ledger, plan_watch_start_ms(view));
     EACH (Action, action, actions)
         if (!commit_action(&commit, action))
-            action_drop(action);
+            array_add(overtaken, action);
     EACH (const GPtrArray, group, groups)
         commit_group(&commit, group);
-    return ledger_commit(engine->ledger, error) ? g_steal_pointer(&batches) : NULL;
+    if (!ledger_commit(engine->ledger, error))
+        return NULL;
+    EACH (Action, action, overtaken)
+        action_drop(action);
+    return g_steal_pointer(&batches);
 }

@@ -18,11 +18,13 @@ typedef struct {
     Ledger *ledger;
     Slurm *slurm;
     Calls *calls;
-    gboolean patient; /* it may wait on operations */
+    gboolean patient;   /* it may wait on operations */
+    GError *unwritable; /* if set, the ledger is only a copy, and this is why */
 
-    TaskGroup *work;    /* launches and deletes under way */
-    GPtrArray *settled; /* names of nodes whose launches have an outcome for the planner to see */
-    GArray *destroyed;  /* serials of launches whose deletes were accepted, not yet saved */
+    TaskGroup *work;     /* launches and deletes under way */
+    GPtrArray *settled;  /* names of nodes whose launches have an outcome for the planner to see */
+    GArray *destroyed;   /* serials of launches whose deletes were accepted, not yet saved */
+    gboolean unfinished; /* the planner wants to look again */
     ExitStatus status;
 } Engine;
 
@@ -32,21 +34,25 @@ void engine_fail(Engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A failed listing is logged and left out, so that other places are still looked after. */
 Survey *stage_survey(Engine *engine, const Records *records);
 
+/* What startup.sh found on these launches' machines, by node set, from their consoles. */
+GHashTable *stage_read_hardware(Engine *engine, const GPtrArray *launches);
+
 /* Writes the plan to the ledger in one transaction, and drops each action that another program
  * has overtaken. Gives the batches that are now ours to see through. */
-GPtrArray *stage_commit(Engine *engine, const Records *records, GPtrArray *actions, GError **error);
+GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GError **error);
 
-/* Changes Slurm. A give-back that it could not carry out is dropped, so its machine stays. */
-void stage_update_slurm(Engine *engine, GPtrArray *actions);
+/* Changes Slurm, which was asked for the nodes' states at `asked_ms`. A give-back that it could not
+ * carry out is dropped, so its machine stays. */
+void stage_update_slurm(Engine *engine, GPtrArray *actions, gint64 asked_ms);
 
 /* Each adds jobs to engine->work, which need nothing of their arguments afterwards. */
 void stage_launch(Engine *engine, const GPtrArray *batches);
 void stage_destroy(Engine *engine, const GPtrArray *actions);
 
+/* Within a transaction: retires the action's launch. FALSE if another program has. */
+gboolean stage_retire(Engine *engine, const Action *action);
+
 void stage_save_destroyed(Engine *engine);
 
 /* Deletes machines that no launch can use. Any that stay are later found as orphans. */
 void stage_reject(Engine *engine, const Batch *batch, const GPtrArray *refs);
-
-/* A dropped action keeps its place, and is neither carried out nor logged. */
-void action_drop(Action *action);

@@ -19,12 +19,6 @@ void engine_fail(Engine *engine, const char *format, ...)
     engine->status = MAX(engine->status, EXIT_FAILED);
 }
 
-void action_drop(Action *action)
-{
-    action->kind = ACT_NONE;
-    g_clear_pointer(&action->reason, g_free);
-}
-
 /* A controller that is reconfiguring answers nobody for ten seconds. slurmsync has its next pass.
  */
 static int slurm_tries(const Engine *engine)
@@ -47,17 +41,6 @@ static gboolean check_owner(Engine *engine, Controllers *live, GError **error)
                       engine->config->path, engine->config->owner, live->owner);
 }
 
-static Snapshot *read_slurm(Engine *engine, const GPtrArray *nodes, GError **error)
-{
-    Snapshot *snapshot = NULL;
-
-    for (int left = slurm_tries(engine); !snapshot && left; left--)
-        snapshot = slurm_read_nodes(engine->slurm, nodes, left == 1 ? error : NULL);
-    if (!snapshot)
-        g_prefix_error(error, "cannot read Slurm, so " SLURM_ADVICE ": ");
-    return snapshot;
-}
-
 static void log_actions(Engine *engine, const GPtrArray *actions, gboolean follow_up)
 {
     g_autoptr(GPtrArray) summaries = summaries_of(actions);
@@ -66,7 +49,8 @@ static void log_actions(Engine *engine, const GPtrArray *actions, gboolean follo
         g_autofree char *line = summary_line(summary);
         const Action *first = summary->actions->pdata[0];
 
-        if (summary->kind == ACT_ALERT || (summary->kind == ACT_GIVE_BACK && first->launch->fault))
+        if (summary->kind == ACT_ALERT ||
+            (summary->kind == ACT_GIVE_BACK && (!first->launch || first->launch->fault)))
             engine_fail(engine, "%s", line);
         else if (summary->kind == ACT_NONE && follow_up)
             log_debug("%s", line);
@@ -75,46 +59,92 @@ static void log_actions(Engine *engine, const GPtrArray *actions, gboolean follo
     }
 }
 
-static gboolean act(Engine *engine, const Records *records, GPtrArray *actions, gboolean follow_up,
-                    GError **error)
+static void act(Engine *engine, const View *view, GPtrArray *actions, gboolean follow_up,
+                gint64 asked_ms)
 {
-    g_autoptr(GPtrArray) batches = stage_commit(engine, records, actions, error);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) batches = stage_commit(engine, view, actions, &error);
 
-    if (!batches)
-        return fail_in(error, "cannot write the ledger, so nothing was launched or deleted: ");
+    if (!batches) {
+        engine_fail(engine, "cannot write the ledger, so nothing is launched: %s", error->message);
+        plan_without_ledger(view, actions, error->message);
+    }
     log_actions(engine, actions, follow_up);
+    EACH (const Action, action, actions)
+        engine->unfinished |= action->kind == ACT_WAIT;
     stage_launch(engine, batches);
-    stage_update_slurm(engine, actions);
+    stage_update_slurm(engine, actions, asked_ms);
     stage_destroy(engine, actions);
-    return TRUE;
+}
+
+/* Slurm's side of a View. */
+typedef struct {
+    gint64 asked_ms;
+    Snapshot *snapshot;
+    GHashTable *addresses, *hardware;
+} Reading;
+
+static void reading_clear(Reading *reading)
+{
+    g_clear_pointer(&reading->snapshot, snapshot_free);
+    g_clear_pointer(&reading->addresses, g_hash_table_unref);
+    g_clear_pointer(&reading->hardware, g_hash_table_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
+
+static gboolean read_nodes(Engine *engine, const GPtrArray *nodes, Reading *reading, GError **error)
+{
+    g_clear_pointer(&reading->snapshot, snapshot_free);
+    for (int left = slurm_tries(engine); !reading->snapshot && left; left--) {
+        reading->asked_ms = world_now_ms(engine->world);
+        reading->snapshot = slurm_read_nodes(engine->slurm, nodes, left == 1 ? error : NULL);
+    }
+    return reading->snapshot || fail_in(error, "cannot read Slurm, so " SLURM_ADVICE ": ");
+}
+
+/* What only some nodes need. A console can be slow, so Slurm is read again after one. */
+static gboolean read_details(Engine *engine, const Records *records, const Survey *survey,
+                             Reading *reading, GError **error)
+{
+    g_autoptr(GPtrArray) undersized = plan_undersized(records, reading->snapshot);
+    g_autoptr(GPtrArray) contested = plan_contested(engine->config, survey);
+
+    reading->hardware = stage_read_hardware(engine, undersized);
+    if (undersized->len && !read_nodes(engine, NULL, reading, error))
+        return FALSE;
+    reading->addresses = slurm_read_addresses(engine->slurm, contested, error);
+    return reading->addresses || fail_in(error, "cannot read Slurm, so " SLURM_ADVICE ": ");
 }
 
 static gboolean look_and_act(Engine *engine, const GPtrArray *nodes, gboolean follow_up,
                              GError **error)
 {
+    gint64 now_ms = world_now_ms(engine->world);
+    g_auto(Reading) slurm = { 0 };
     g_autoptr(Records) records = ledger_read(engine->ledger, nodes, error);
+    g_autoptr(Survey) survey = records && !nodes ? stage_survey(engine, records) : NULL;
 
-    if (!records)
-        return FALSE;
-
-    g_autoptr(Survey) survey = nodes ? NULL : stage_survey(engine, records);
-    g_autoptr(Snapshot) snapshot = read_slurm(engine, nodes, error);
-    if (!snapshot)
+    if (!records || !read_nodes(engine, nodes, &slurm, error) ||
+        (survey && !read_details(engine, records, survey, &slurm, error)))
         return FALSE;
 
     g_autoptr(GPtrArray) all = nodes ? NULL : config_nodes(engine->config);
     const View view = { engine->config,
                         records,
                         survey,
-                        snapshot,
-                        nodes ? nodes : all,
-                        world_now_ms(engine->world),
-                        engine->options->confirmed };
+                        slurm.snapshot,
+                        nodes ?: all,
+                        now_ms,
+                        engine->options->confirmed,
+                        nodes && !follow_up,
+                        slurm.addresses,
+                        slurm.hardware };
     g_autoptr(GPtrArray) actions = plan_make(&view);
 
-    if (!engine->options->dry_run)
-        return act(engine, records, actions, follow_up, error);
-    engine->options->dry_run(actions, engine->options->data);
+    if (engine->options->dry_run)
+        engine->options->dry_run(actions, engine->options->data);
+    else
+        act(engine, &view, actions, follow_up, slurm.asked_ms);
     return TRUE;
 }
 
@@ -138,20 +168,46 @@ static void see_through(Engine *engine)
 
 static gboolean run_open(Engine *engine, GError **error)
 {
+    const Config *config = engine->config;
     const PassOptions *options = engine->options;
     g_auto(Controllers) live = { 0 };
 
-    if (!ledger_bind(engine->ledger, engine->config->id, error) ||
-        !check_owner(engine, &live, error))
+    if (!check_owner(engine, &live, error))
         return FALSE;
     if (!options->nodes && controllers_has_standby(&live, engine->world->host_name)) {
         log_debug("%s is the controller in charge, so this one does nothing", live.in_charge);
         return TRUE;
     }
 
-    gboolean done = look_and_act(engine, options->nodes, FALSE, error);
-    see_through(engine);
-    return done;
+    /* Under cron, every pass may follow a gap, so the wait cannot be left to the next one. */
+    for (gint64 left = config->listing_lag_ms / config->interval_ms + 1;; left--) {
+        engine->unfinished = FALSE;
+
+        gboolean done = look_and_act(engine, options->nodes, FALSE, error);
+        see_through(engine);
+        if (!done || !engine->unfinished || !left || engine->unwritable)
+            return done;
+        world_sleep(engine->world, config->interval_ms);
+    }
+}
+
+/* On a full or read-only disk, a copy still lets machines be deleted and nodes be told why. */
+static Ledger *open_ledger(Engine *engine, GError **error)
+{
+    const Config *config = engine->config;
+
+    /* Twice, since the first try sets a corrupt ledger aside. */
+    for (int tries = engine->options->dry_run || engine->unwritable ? 0 : 2; tries; tries--) {
+        g_clear_error(&engine->unwritable);
+
+        g_autoptr(Ledger) ledger =
+            ledger_open(engine->world, config->state_dir, LEDGER_WRITE, &engine->unwritable);
+        if (ledger && ledger_bind(ledger, config->id, &engine->unwritable))
+            return g_steal_pointer(&ledger);
+    }
+
+    g_autoptr(Ledger) copy = ledger_open(engine->world, config->state_dir, LEDGER_INSPECT, error);
+    return copy && ledger_bind(copy, config->id, error) ? g_steal_pointer(&copy) : NULL;
 }
 
 static gboolean run(Engine *engine, GError **error)
@@ -161,9 +217,7 @@ static gboolean run(Engine *engine, GError **error)
     g_autoptr(Slurm) slurm = slurm_new(engine->world, config->slurm_bin, conf);
     g_autoptr(Calls) calls = calls_new(config, engine->world, config->state_dir,
                                        engine->patient ? PATIENT_MS : IMPATIENT_MS);
-    g_autoptr(Ledger) ledger =
-        ledger_open(engine->world, config->state_dir,
-                    engine->options->dry_run ? LEDGER_INSPECT : LEDGER_WRITE, error);
+    g_autoptr(Ledger) ledger = open_ledger(engine, error);
 
     if (!ledger)
         return FALSE;
@@ -190,14 +244,16 @@ ExitStatus pass_run(const Config *config, World *world, const PassOptions *optio
     g_autoptr(Lock) lock = NULL;
 
     if (!options->nodes && !options->dry_run) {
-        lock = world_try_lock(world, locks, LOCK_SYNC, &error);
-        if (!lock && !error) {
+        lock = world_try_lock(world, locks, LOCK_SYNC, &engine.unwritable);
+        if (!lock && !engine.unwritable) {
             log_info("another slurmsync is in the middle of its pass, so this one does nothing");
             return options->confirmed ? EXIT_FAILED : EXIT_DONE;
         }
     }
-    if (!error && run(&engine, &error))
-        return engine.status;
-    log_error("%s", error->message);
-    return error_exit_status(error);
+    if (!run(&engine, &error)) {
+        log_error("%s", error->message);
+        engine.status = error_exit_status(error);
+    }
+    g_clear_error(&engine.unwritable);
+    return engine.status;
 }

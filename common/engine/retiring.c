@@ -163,7 +163,7 @@ static const char *ref_to_destroy(const Action *action)
                        action->kind == ACT_GIVE_BACK || action->kind == ACT_LAUNCH ||
                        action->kind == ACT_ADOPT;
 
-    if (!retires || !action->launch || !action->launch->batch->settled_ms)
+    if (!retires || !action->launch || !action->launch->batch->settled_ms || action->spares_machine)
         return NULL;
     return action->kind == ACT_ADOPT ? action->launch->ref : action_ref(action);
 }

@@ -35,7 +35,8 @@ static char *prepare(Flight *flight, GError **error)
     g_autofree char *path = path_beside(config->path, "startup.sh");
     g_autofree char *startup = file_read_text(path, MIB, error);
     g_autoptr(GPtrArray) nodes = startup ? hostlist_expand(batch->nodes, error) : NULL;
-    const Order order = { batch->id, nodes, nodeset, offer, startup };
+    const Order order = { batch->id,         nodes, nodeset, offer, startup, batch->created_ms,
+                          batch->deadline_ms };
 
     return nodes ? calls_prepare(flight->engine->calls, &order, error) : NULL;
 }
@@ -57,7 +58,6 @@ static gboolean freeze(Flight *flight, GError **error)
 typedef struct {
     Flight *flight;
     GError *failure;
-    gboolean doubt;
 } Round;
 
 /* After one failure the rest would fail alike, so they are not sent in this round. */
@@ -68,17 +68,13 @@ static void submit_one(void *item, void *context)
     Flight *flight = round->flight;
     g_autoptr(GError) error = NULL;
     char *operation = NULL;
-    gboolean doubt = FALSE;
 
     if (round->failure || g_hash_table_contains(flight->accepted, launch->node))
         return;
-    if (calls_submit_one(flight->engine->calls, flight->batch, launch->node, &operation, &doubt,
-                         &error)) {
+    if (calls_submit_one(flight->engine->calls, flight->batch, launch->node, &operation,
+                         &flight->doubt, &error))
         g_hash_table_insert(flight->accepted, launch->node, operation);
-        return;
-    }
-    round->doubt |= doubt;
-    if (!round->failure)
+    else if (!round->failure)
         round->failure = g_steal_pointer(&error);
 }
 
@@ -87,7 +83,6 @@ static gboolean submit_singly(Flight *flight, GError **error)
     Round round = { flight };
 
     task_each(flight->engine->world->scheduler, ENGINE_WIDTH, flight->launches, submit_one, &round);
-    flight->doubt |= round.doubt;
     if (round.failure) {
         g_propagate_error(error, round.failure);
         return FALSE;
@@ -113,7 +108,8 @@ static gboolean send_request(Flight *flight, GError **error)
         return TRUE;
     }
     if (submit(flight, &cause)) {
-        flight->doubt = FALSE;
+        /* Only a token makes an answer speak for the earlier tries too. */
+        flight->doubt &= flight->provider->submit_one != NULL;
         flight->batch->operation = g_strdup(flight->progress.operation);
         return flight->progress.done || flight_save(flight, error);
     }

@@ -2,6 +2,8 @@
  * those that the ledger has and the listings lack. */
 #include "engine/engine.h"
 
+#define FOUND_MARK "slurmburst: found "
+
 typedef struct {
     const char *cloud, *location;
     GPtrArray *instances; /* NULL if the listing failed */
@@ -32,6 +34,8 @@ static GPtrArray *places_of(const Config *config, const Records *records)
     EACH (const NodeSet, nodeset, config->nodesets)
         EACH (const Offer, offer, nodeset->offers)
             add_place(places, known, offer->cloud, offer->location);
+    EACH (const Doc, place, config->old_places)
+        add_place(places, known, doc_text(place, "cloud"), doc_text(place, "location"));
     EACH (const Batch, batch, records->batches)
         add_place(places, known, batch->cloud, batch->location);
     return places;
@@ -126,4 +130,22 @@ Survey *stage_survey(Engine *engine, const Records *records)
     task_each(scheduler, ENGINE_WIDTH, missing, look_up, &lookups);
     g_clear_error(&lookups.failure);
     return lookups.survey;
+}
+
+GHashTable *stage_read_hardware(Engine *engine, const GPtrArray *launches)
+{
+    GHashTable *hardware = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+
+    EACH (const Launch, launch, launches) {
+        const Batch *batch = launch->batch;
+        g_autofree char *console =
+            calls_console(engine->calls, batch->cloud, batch->location, launch->ref, NULL);
+        const char *found = g_strrstr(console ?: "", FOUND_MARK);
+
+        if (!found)
+            continue;
+        found += strlen(FOUND_MARK);
+        index_put(hardware, batch->nodeset, g_strndup(found, MIN(strcspn(found, "\r\n"), 120)));
+    }
+    return hardware;
 }

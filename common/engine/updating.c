@@ -3,6 +3,20 @@
 #include "base/log.h"
 #include "engine/engine.h"
 
+/* A program can stall, and a ledger can be replaced behind it. What rests on a reading of Slurm
+ * that is older than this is left for the next pass to plan anew. */
+#define FRESH_MS (15 * SECOND_MS)
+
+static void drop_if_old(Engine *engine, const GPtrArray *actions, gint64 asked_ms)
+{
+    if (!actions->len || world_now_ms(engine->world) - asked_ms <= FRESH_MS)
+        return;
+    log_warning("Slurm was read too long ago to change %u nodes, so slurmsync will look again",
+                actions->len);
+    EACH (Action, action, actions)
+        action_drop(action);
+}
+
 static GPtrArray *of_kind(const GPtrArray *actions, ActionKind kind)
 {
     GPtrArray *chosen = g_ptr_array_new();
@@ -44,12 +58,12 @@ static void apply(Engine *engine, Change change, const GPtrArray *actions)
             action_drop(action);
 }
 
-/* scontrol has no compare-and-swap. A launch that is still live just before the update shows
- * that its node has not begun a new power cycle since Slurm was read. */
+/* scontrol has no compare-and-swap. If a node's live launch, or its lack of one, is just before
+ * the update what it was, the node has not begun a new power cycle since Slurm was read. */
 static void drop_stale(Engine *engine, const GPtrArray *actions)
 {
     g_autoptr(GPtrArray) nodes = nodes_of(actions);
-    g_autoptr(GHashTable) live = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) live = index_new();
     g_autoptr(GError) error = NULL;
 
     if (!nodes->len)
@@ -58,12 +72,16 @@ static void drop_stale(Engine *engine, const GPtrArray *actions)
     g_autoptr(Records) records = ledger_read(engine->ledger, nodes, &error);
     if (!records)
         engine_fail(engine, "%s", error->message);
-    EACH (Launch, launch, records ? records->launches : NULL)
+    EACH (const Launch, launch, records ? records->launches : NULL)
         if (launch_is_live(launch))
-            g_hash_table_add(live, &launch->serial);
-    EACH (Action, action, actions)
-        if (action->launch && !g_hash_table_contains(live, &action->launch->serial))
+            index_put(live, launch->node, launch);
+    EACH (Action, action, actions) {
+        const Launch *now = g_hash_table_lookup(live, action->node);
+
+        if (!records ||
+            !same(now ? now->batch->id : NULL, action->launch ? action->launch->batch->id : NULL))
             action_drop(action);
+    }
 }
 
 static void save_outcome(Engine *engine, const GPtrArray *actions)
@@ -76,17 +94,21 @@ static void save_outcome(Engine *engine, const GPtrArray *actions)
     EACH (const Action, action, actions) {
         if (action->kind == ACT_ANNOUNCE)
             ledger_note_announced(engine->ledger, action->launch, action_address(action));
-        else if (action->kind == ACT_GIVE_BACK)
-            ledger_retire(engine->ledger, action->launch, action->reason);
+        else if (action->kind == ACT_UNADDRESS)
+            ledger_note_unaddressed(engine->ledger, action->node);
+        else if (action->kind == ACT_GIVE_BACK && action->launch)
+            stage_retire(engine, action);
     }
     if (!ledger_commit(engine->ledger, &error))
         engine_fail(engine, "%s", error->message);
 }
 
-static void announce(Engine *engine, const GPtrArray *actions)
+static void readdress(Engine *engine, const GPtrArray *all, ActionKind kind, ChangeKind change)
 {
+    g_autoptr(GPtrArray) actions = of_kind(all, kind);
+
     drop_stale(engine, actions);
-    apply(engine, (Change){ .kind = CHANGE_ADDRESS }, actions);
+    apply(engine, (Change){ .kind = change }, actions);
     save_outcome(engine, actions);
 }
 
@@ -103,8 +125,7 @@ static GPtrArray *group_alike(const GPtrArray *actions)
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     EACH (const Action, action, actions) {
-        g_autofree char *reason = slurm_reason(action);
-        char *key = g_strdup_printf("%d %s", !action->launch->address, reason);
+        char *key = slurm_reason(action);
         GPtrArray *group = g_hash_table_lookup(by_key, key);
 
         if (!group)
@@ -117,18 +138,25 @@ static GPtrArray *group_alike(const GPtrArray *actions)
 
 /* "down" requeues the jobs at once and keeps Slurm off the node; only a power-down ends the
  * power-up, and runs suspend. */
-static void set_down(Engine *engine, const GPtrArray *group)
+static void set_down(Engine *engine, const GPtrArray *group, gint64 asked_ms)
 {
     const Action *first = group->pdata[0];
     g_autofree char *reason = slurm_reason(first);
-    gboolean unaddressed = !first->launch->address;
+    g_autoptr(GPtrArray) forced = g_ptr_array_new();
 
+    drop_if_old(engine, group, asked_ms);
     drop_stale(engine, group);
-    apply(engine, (Change){ CHANGE_DOWN, .reason = reason, .unaddressed = unaddressed }, group);
-    apply(engine, (Change){ CHANGE_POWER_OFF, .reason = reason }, group);
+    asked_ms = world_now_ms(engine->world);
+    apply(engine, (Change){ CHANGE_DOWN, .reason = reason }, group);
+    EACH (const Action, action, group)
+        if (!action->keeps_power)
+            array_add(forced, action);
+    drop_if_old(engine, forced, asked_ms);
+    drop_stale(engine, forced);
+    apply(engine, (Change){ CHANGE_POWER_OFF, .reason = reason }, forced);
 }
 
-static void give_back(Engine *engine, const GPtrArray *actions)
+static void give_back(Engine *engine, const GPtrArray *actions, gint64 asked_ms)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) nodes = nodes_of(actions);
@@ -136,31 +164,48 @@ static void give_back(Engine *engine, const GPtrArray *actions)
     g_autoptr(GPtrArray) groups = group_alike(actions);
 
     EACH (const GPtrArray, group, groups)
-        set_down(engine, group);
+        set_down(engine, group, asked_ms);
     save_outcome(engine, actions);
     if (!jobs || !slurm_hurry_jobs(engine->slurm, jobs, &error))
         log_warning("requeued jobs may wait out Slurm's usual delay: %s", error->message);
 }
 
-void stage_update_slurm(Engine *engine, GPtrArray *actions)
+/* By a drain, which unlike a down can kill no job if the node has come up meanwhile. */
+static void hold_back(Engine *engine, const GPtrArray *all, gint64 asked_ms)
+{
+    g_autoptr(GPtrArray) actions = of_kind(all, ACT_HOLD_BACK);
+    g_autoptr(GPtrArray) groups = group_alike(actions);
+
+    EACH (const GPtrArray, group, groups) {
+        g_autofree char *reason = slurm_reason(group->pdata[0]);
+
+        drop_if_old(engine, group, asked_ms);
+        apply(engine, (Change){ CHANGE_DRAIN, .reason = reason }, group);
+    }
+}
+
+void stage_update_slurm(Engine *engine, GPtrArray *actions, gint64 asked_ms)
 {
     static const struct {
         ActionKind action;
         ChangeKind change;
     } plain[] = {
         { ACT_POWER_DOWN, CHANGE_POWER_DOWN },
+        { ACT_FREE, CHANGE_POWERED_DOWN },
         { ACT_RETURN, CHANGE_IDLE },
         { ACT_POWER_UP, CHANGE_POWER_UP },
     };
-    g_autoptr(GPtrArray) announcements = of_kind(actions, ACT_ANNOUNCE);
     g_autoptr(GPtrArray) failures = of_kind(actions, ACT_GIVE_BACK);
 
     /* These rest on nothing but the node's state, so they go first, while that is fresh. */
     for (guint i = 0; i < G_N_ELEMENTS(plain); i++) {
         g_autoptr(GPtrArray) chosen = of_kind(actions, plain[i].action);
 
+        drop_if_old(engine, chosen, asked_ms);
         apply(engine, (Change){ .kind = plain[i].change }, chosen);
     }
-    announce(engine, announcements);
-    give_back(engine, failures);
+    hold_back(engine, actions, asked_ms);
+    readdress(engine, actions, ACT_UNADDRESS, CHANGE_NO_ADDRESS);
+    readdress(engine, actions, ACT_ANNOUNCE, CHANGE_ADDRESS);
+    give_back(engine, failures, asked_ms);
 }

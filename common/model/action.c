@@ -16,15 +16,27 @@ GPtrArray *actions_new(void)
 const char *action_name(ActionKind kind)
 {
     static const char *const names[] = {
-        [ACT_NONE] = "leave",        [ACT_ALERT] = "alert",
-        [ACT_RECORD] = "record",     [ACT_ADOPT] = "adopt",
-        [ACT_NOTE] = "note",         [ACT_SERVE] = "serve",
-        [ACT_FORGET] = "forget",     [ACT_LAUNCH] = "launch",
-        [ACT_FINISH] = "finish",     [ACT_RETIRE] = "retire",
-        [ACT_DESTROY] = "destroy",   [ACT_SWEEP] = "sweep",
-        [ACT_ANNOUNCE] = "announce", [ACT_GIVE_BACK] = "give-back",
-        [ACT_POWER_UP] = "power-up", [ACT_POWER_DOWN] = "power-down",
+        [ACT_NONE] = "leave",
+        [ACT_WAIT] = "wait",
+        [ACT_ALERT] = "alert",
+        [ACT_RECORD] = "record",
+        [ACT_ADOPT] = "adopt",
+        [ACT_NOTE] = "note",
+        [ACT_SERVE] = "serve",
+        [ACT_FORGET] = "forget",
+        [ACT_LAUNCH] = "launch",
+        [ACT_FINISH] = "finish",
+        [ACT_RETIRE] = "retire",
+        [ACT_DESTROY] = "destroy",
+        [ACT_SWEEP] = "sweep",
+        [ACT_ANNOUNCE] = "announce",
+        [ACT_GIVE_BACK] = "give-back",
+        [ACT_POWER_UP] = "power-up",
+        [ACT_POWER_DOWN] = "power-down",
         [ACT_RETURN] = "return",
+        [ACT_UNADDRESS] = "clear-address",
+        [ACT_FREE] = "free",
+        [ACT_HOLD_BACK] = "hold-back",
     };
 
     return names[kind];
@@ -44,4 +56,10 @@ const char *action_address(const Action *action)
     if (action->instance && action->instance->address)
         return action->instance->address;
     return action->launch ? action->launch->address : NULL;
+}
+
+void action_drop(Action *action)
+{
+    action->kind = ACT_NONE;
+    g_clear_pointer(&action->reason, g_free);
 }

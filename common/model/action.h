@@ -5,6 +5,7 @@
 
 typedef enum {
     ACT_NONE,  /* explains why a node is left alone */
+    ACT_WAIT,  /* for listings to catch up, after which the pass is worth repeating */
     ACT_ALERT, /* needs the administrator */
 
     /* The ledger alone. */
@@ -25,10 +26,15 @@ typedef enum {
 
     /* Slurm, then the ledger. */
     ACT_ANNOUNCE,  /* the address of `launch` */
-    ACT_GIVE_BACK, /* set the node down, power it down, free its jobs, and retire `launch` */
+    ACT_UNADDRESS, /* a node whose machine is going, so that the address can be another's */
+    ACT_GIVE_BACK, /* set the node down, power it down, free its jobs, and retire any `launch` */
+
+    /* Slurm alone. */
     ACT_POWER_UP,
     ACT_POWER_DOWN,
-    ACT_RETURN, /* a node that we set down, to service */
+    ACT_FREE,      /* a node whose machine is gone, before SuspendTimeout ends */
+    ACT_HOLD_BACK, /* a powered-down node, so that Slurm picks others */
+    ACT_RETURN,    /* a node that we set down or held back, to service */
 } ActionKind;
 
 /* Its pointers, but for `reason`, are borrowed from the view that it was planned from. */
@@ -39,10 +45,14 @@ typedef struct {
     const Launch *launch;
     const Instance *instance;
     const Debris *debris;
-    gboolean failed_boot; /* the console of `launch` is worth saving before its machine goes */
+    gboolean spares_machine; /* `launch` is retired, but its machine is not yet to be deleted */
+    gboolean failed_boot;    /* `launch` counts towards the breaker, and its console is saved */
 
     gint64 offer_index, attempt, deadline_ms; /* ACT_LAUNCH; the deadline also for ACT_ADOPT */
+    const Breaker *probing;                   /* ACT_LAUNCH: the breaker that lets it through */
     const char *kept_reason; /* ACT_GIVE_BACK: an administrator's, to be left in place of ours */
+    gboolean keeps_power;    /* ACT_GIVE_BACK: no power-down, which would end that one's drain */
+    gboolean unwanted;       /* ACT_RECORD: as in Launch */
     gboolean serving;        /* ACT_ADOPT: the node is up, and Slurm has its address */
 } Action;
 
@@ -52,3 +62,6 @@ const char *action_name(ActionKind kind);
 /* What the cloud calls the machine in question, and its address. Each may be NULL. */
 const char *action_ref(const Action *action);
 const char *action_address(const Action *action);
+
+/* A dropped action keeps its place, and is neither carried out nor logged. */
+void action_drop(Action *action);

@@ -25,12 +25,23 @@ static void launch_free(void *data)
     g_free(launch);
 }
 
+static void breaker_free(void *data)
+{
+    Breaker *breaker = data;
+
+    g_free(breaker->nodeset);
+    g_free(breaker->node);
+    g_free(breaker->cause);
+    g_free(breaker);
+}
+
 Records *records_new(void)
 {
     Records *records = g_new0(Records, 1);
 
     records->launches = g_ptr_array_new_with_free_func(launch_free);
     records->batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+    records->breakers = g_ptr_array_new_with_free_func(breaker_free);
     return records;
 }
 
@@ -38,12 +49,19 @@ void records_free(Records *records)
 {
     g_ptr_array_unref(records->launches);
     g_ptr_array_unref(records->batches);
+    g_ptr_array_unref(records->breakers);
     g_free(records);
 }
 
 gboolean launch_is_live(const Launch *launch)
 {
     return launch->state >= LAUNCH_CLAIMED && launch->state <= LAUNCH_SERVED;
+}
+
+gboolean launch_guards_name(const Launch *launch, gint64 now_ms)
+{
+    return launch->fault && launch->ref && launch->batch->doubtful &&
+           now_ms <= launch->batch->deadline_ms;
 }
 
 gint64 batch_last_call_ms(const Batch *batch, gint64 resume_timeout_ms)

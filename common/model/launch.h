@@ -19,7 +19,7 @@ typedef struct {
     gint64 deadline_ms; /* when Slurm stops waiting for these nodes */
     gint64 answered_ms; /* when the cloud was done with it, or 0 */
     gint64 settled_ms;  /* when each launch had its machine or its fault, or 0 */
-    gboolean doubtful;  /* settled with no answer, so machines may yet appear */
+    gboolean doubtful;  /* a request went unanswered, so machines may yet appear */
     gboolean attended;  /* not stored: its runner was alive when the ledger was read */
 } Batch;
 
@@ -41,6 +41,7 @@ typedef struct {
     char *ref; /* the cloud's name for its machine, once seen */
     char *address;
     gboolean announced; /* Slurm has been told the address */
+    gboolean unwanted;  /* a stray that was found behind a powered-down node */
     Fault fault;        /* why it got no usable machine */
     char *cause;
     gint64 seen_ms; /* when its machine was first seen */
@@ -48,12 +49,24 @@ typedef struct {
     gint64 destroyed_ms; /* when the cloud last accepted its delete */
 } Launch;
 
+/* A node set's failed boots since its last good one. */
+typedef struct {
+    char *nodeset;
+    gint64 failures; /* batches of which some machine failed to boot, and none served */
+    gint64 probes;
+    gint64 failed_ms, probed_ms; /* the latest of each */
+    char *node, *cause;          /* of the latest failure */
+} Breaker;
+
 /* One reading of the ledger. */
 typedef struct {
     GPtrArray *launches; /* none that is gone; oldest first */
     GPtrArray *batches;
     gint64 last_serial;   /* of any launch at all */
     guint recent_orphans; /* retired within the last hour */
+    GPtrArray *breakers;
+    gint64 pass_ms;  /* when slurmsync last made a pass, or 0 */
+    gint64 watch_ms; /* since when it had made them with no gap */
 } Records;
 
 Records *records_new(void);
@@ -65,6 +78,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 
 /* A node has at most one live launch. */
 gboolean launch_is_live(const Launch *launch);
+
+/* Where creates have no token, a failed machine's name is all that stops an unanswered request from
+ * landing late and making a twin. So that machine stays until a twin could no longer join. */
+gboolean launch_guards_name(const Launch *launch, gint64 now_ms);
 
 /* After this, too little of ResumeTimeout is left for a new machine to boot. */
 gint64 batch_last_call_ms(const Batch *batch, gint64 resume_timeout_ms);

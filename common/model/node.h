@@ -18,6 +18,7 @@ typedef enum {
     NODE_POWER_DOWN_ASKED = 1 << 9,
     NODE_POWERING_DOWN = 1 << 10,
     NODE_POWERED_DOWN = 1 << 11,
+    NODE_INVALID = 1 << 12, /* its slurmd registered with less than Slurm was told */
 } NodeFlag;
 
 typedef struct {

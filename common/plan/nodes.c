@@ -1,39 +1,23 @@
 /* nodes.c - the rules for a node and its live launch. In each function the first match wins. */
 #include "plan/case.h"
 
-/* A node that lost its machine did nothing wrong, so it returns with no cool-down. */
-#define LOST "lost its machine"
+#define TIMEOUT_SLACK_MS (45 * SECOND_MS)
 
 enum {
     MAX_ATTEMPTS = 3 /* on one offer, when the cloud's own failure ended the last */
 };
 
-/* Our reasons, and the two that Slurm gives a node whose machine let it down. */
-static gboolean reason_is_ours(const Node *node)
-{
-    return node->reason && (g_str_has_prefix(node->reason, REASON_PREFIX) ||
-                            g_str_has_prefix(node->reason, "ResumeTimeout reached") ||
-                            same(node->reason, "Not responding"));
-}
-
-/* We never drain, so a drained node is someone else's decision whatever its reason says. */
-static gboolean is_failed(const Node *node)
-{
-    return (node->flags & (NODE_DOWN | NODE_DRAIN | NODE_REBOOTING)) == NODE_DOWN &&
-           reason_is_ours(node);
-}
-
 static Action *give_back(const Case *c, const char *why)
 {
     Action *action = case_act(c, ACT_GIVE_BACK, c->live, "%s", why);
 
-    if ((c->node->flags & (NODE_DOWN | NODE_DRAIN)) && !reason_is_ours(c->node))
-        action->kept_reason = c->node->reason;
+    action->kept_reason = node_foreign_reason(c->node);
+    action->keeps_power = action->kept_reason && c->power == POWER_ON;
     return action;
 }
 
-static void launch(const Case *c, gint64 offer_index, gint64 attempt, gint64 deadline_ms,
-                   const char *why)
+static Action *launch(const Case *c, gint64 offer_index, gint64 attempt, gint64 deadline_ms,
+                      const char *why)
 {
     const Offer *offer = c->nodeset->offers->pdata[offer_index];
     Action *action = case_act(c, ACT_LAUNCH, c->live, "%s; asking %s", why, offer->label);
@@ -41,11 +25,26 @@ static void launch(const Case *c, gint64 offer_index, gint64 attempt, gint64 dea
     action->offer_index = offer_index;
     action->attempt = attempt;
     action->deadline_ms = deadline_ms;
+    return action;
 }
 
 static void launch_afresh(const Case *c, const char *why)
 {
-    launch(c, 0, 0, c->view->now_ms + c->view->config->resume_timeout_ms, why);
+    gint64 deadline_ms = c->view->now_ms + c->view->config->resume_timeout_ms;
+
+    if (case_must_wait(c))
+        return;
+    if (c->nodeset->retiring) {
+        give_back(c, "it is no longer in cluster.yaml; restart slurmctld");
+    } else if (!c->pause) {
+        launch(c, 0, 0, deadline_ms, why);
+    } else if (c->pause->may_probe) {
+        c->pause->may_probe = FALSE;
+        launch(c, 0, 0, deadline_ms, "it probes whether machines boot again")->probing =
+            c->pause->breaker;
+    } else {
+        give_back(c, c->pause->reason);
+    }
 }
 
 static void fall_back(const Case *c)
@@ -79,10 +78,31 @@ static void lose(const Case *c)
     const GError *fault = last ? last->fault : NULL;
     const char *state = instance_state_name(c->instance ? c->instance->state : INSTANCE_GONE);
     g_autofree char *why = g_strdup_printf(
-        "%s: %s says that it is %s%s%s", c->power == POWER_ON ? LOST : "failed to boot",
+        "%s: %s says that it is %s%s%s", c->power == POWER_ON ? REASON_LOST : "failed to boot",
         c->live->batch->cloud, state, fault ? ": " : "", fault ? fault->message : "");
 
-    give_back(c, why)->failed_boot = c->power != POWER_ON && c->instance;
+    if (!case_must_wait(c))
+        give_back(c, why)->failed_boot = c->power != POWER_ON && c->instance;
+}
+
+/* Slurm has drained it and requeued its job, and would let the machine idle. */
+static gboolean refuse_small_machine(const Case *c)
+{
+    const Shape *shape = &c->nodeset->shape;
+    const char *found =
+        c->view->hardware ? g_hash_table_lookup(c->view->hardware, c->nodeset->name) : NULL;
+
+    if (!c->live || !(c->node->flags & NODE_INVALID) || (c->node->flags & NODE_BUSY) ||
+        !node_is_too_small(c->node))
+        return FALSE;
+
+    g_autofree char *why = g_strdup_printf(
+        "its machine is smaller than the shape of %" G_GINT64_FORMAT " CPUs, %" G_GINT64_FORMAT
+        " MiB and %" G_GINT64_FORMAT " GPUs: %s%s%s; correct \"shape\"",
+        shape->cpus, shape->memory_mib, shape->gpus, c->node->reason, found ? ", with " : "",
+        found ?: "");
+    give_back(c, why)->failed_boot = TRUE;
+    return TRUE;
 }
 
 static gboolean adopt(const Case *c)
@@ -113,8 +133,11 @@ static void tend(const Case *c)
         case_act(c, ACT_NOTE, live, "its machine has appeared, or has a new address");
     if (address && (!live->announced || moved))
         case_act(c, ACT_ANNOUNCE, live, "Slurm needs its machine's address");
+    else if (address && c->instance && c->power == POWER_ON &&
+             (c->node->flags & (NODE_NOT_RESPONDING | NODE_DOWN)) == NODE_NOT_RESPONDING)
+        case_act(c, ACT_ANNOUNCE, live, "Slurm cannot reach it, and may have lost its address");
     if (c->power == POWER_ON && live->state == LAUNCH_BOOTED &&
-        !(c->node->flags & (NODE_DOWN | NODE_NOT_RESPONDING)))
+        !(c->node->flags & (NODE_DOWN | NODE_NOT_RESPONDING | NODE_INVALID)))
         case_act(c, ACT_SERVE, live, "its slurmd has registered");
     case_act(c, ACT_NONE, live, "it has a machine");
 }
@@ -130,6 +153,13 @@ static void plan_unsettled(const Case *c)
         tend(c);
 }
 
+/* Slurm is slow to see that ResumeTimeout has ended, so only its own call is prompt news. */
+static gboolean is_from_earlier_power_up(const Case *c)
+{
+    return c->live->state == LAUNCH_SERVED ||
+           c->view->now_ms > c->live->batch->deadline_ms + (c->view->called ? 0 : TIMEOUT_SLACK_MS);
+}
+
 static void plan_rising(const Case *c)
 {
     const Launch *live = c->live;
@@ -139,9 +169,9 @@ static void plan_rising(const Case *c)
             launch_afresh(c, "Slurm is powering it up");
     } else if (!live->batch->settled_ms) {
         plan_unsettled(c);
-    } else if (live->state == LAUNCH_SERVED || c->view->now_ms > live->batch->deadline_ms) {
+    } else if (is_from_earlier_power_up(c)) {
         /* Slurm ignores a machine that booted before it asked. */
-        if (!(is_lost(c) && adopt(c)))
+        if (!adopt(c))
             launch_afresh(c, "Slurm is powering it up anew");
     } else if (live->fault && (!c->instance || instance_is_stillborn(c->instance))) {
         fall_back(c);
@@ -151,6 +181,30 @@ static void plan_rising(const Case *c)
     } else {
         tend(c);
     }
+}
+
+/* Two machines claim the node, and the one that Slurm talks to is not the ledger's. */
+static gboolean has_usurper(const Case *c)
+{
+    const Instance *heir = plan_find_heir(c);
+
+    return heir && case_points_at_other(c, heir);
+}
+
+/* Why it should go once it has no job, or NULL. */
+static const char *reason_to_power_down(const Case *c)
+{
+    /* A power-down would end an administrator's drain. Slurm's idle timer does not. */
+    if ((c->node->flags & NODE_POWER_DOWN_ASKED) || node_foreign_reason(c->node))
+        return NULL;
+    if (node_is_failed(c->node))
+        return c->node->reason;
+    if (c->nodeset->retiring)
+        return "it is no longer in cluster.yaml";
+    EACH (const Launch, launch, c->launches)
+        if (launch->state == LAUNCH_RETIRED && case_may_be_served_by(c, launch))
+            return "a machine that was to be deleted may have registered for it";
+    return NULL;
 }
 
 static void plan_on(const Case *c)
@@ -163,48 +217,47 @@ static void plan_on(const Case *c)
         return;
     else if (live && is_lost(c))
         lose(c);
-    else if (is_failed(c->node) && !(c->node->flags & NODE_POWER_DOWN_ASKED))
-        case_act(c, ACT_POWER_DOWN, live, "it is down: %s", c->node->reason);
-    else if (live)
-        tend(c);
-    else
+    else if (reason_to_power_down(c))
+        case_act(c, ACT_POWER_DOWN, live, "%s", reason_to_power_down(c));
+    else if (!live)
         case_act(c, ACT_NONE, NULL, "it is up, but the ledger knows no machine for it");
-}
-
-/* Only slurmsync does these, so that a failing node cannot drive suspend and resume in a circle. */
-static void plan_off(const Case *c)
-{
-    const View *view = c->view;
-    const Node *node = c->node;
-
-    if (view->survey && is_failed(node) &&
-        (g_str_has_prefix(node->reason, REASON_PREFIX LOST) ||
-         view->now_ms - node->reason_ms >= view->config->cooldown_ms))
-        case_act(c, ACT_RETURN, NULL, "it has rested since: %s", node->reason);
-    else if (view->survey &&
-             node->flags == (node->flags & (NODE_IDLE | NODE_POWERED_DOWN | NODE_NOT_RESPONDING)) &&
-             hostlist_find(c->nodeset->nodes, c->name) < (int)c->nodeset->min)
-        case_act(c, ACT_POWER_UP, NULL, "node set %s keeps %u up", c->nodeset->name,
-                 c->nodeset->min);
-    else
-        case_act(c, ACT_NONE, NULL,
-                 "Slurm has it powered down, and it has no machine; "
-                 "\"scontrol update state=power_up\" would start it");
+    else if (!has_usurper(c))
+        tend(c);
+    else if (!(c->node->flags & (NODE_BUSY | NODE_COMPLETING)))
+        adopt(c);
 }
 
 static void retire(const Case *c)
 {
     if (!c->node)
         case_act(c, ACT_RETIRE, c->live, "it is in neither the configuration nor Slurm");
-    else if (is_failed(c->node))
+    else if (node_is_failed(c->node))
         case_act(c, ACT_RETIRE, c->live, "%s", c->node->reason)->failed_boot =
-            c->live->state == LAUNCH_BOOTED && !c->live->fault;
+            c->live->state == LAUNCH_BOOTED && !c->live->fault &&
+            !node_is_failed_for(c->node, REASON_PAUSED) &&
+            !node_is_failed_for(c->node, REASON_LOST);
     else
         case_act(c, ACT_RETIRE, c->live, "Slurm has powered it down");
 }
 
+/* Slurm keeps the address until SuspendTimeout ends, and by then it may be another machine's. */
+static void clear_address(const Case *c)
+{
+    if (!c->node || !c->nodeset || (c->node->flags & NODE_COMPLETING) ||
+        config_on_controller(c->view->config, c->nodeset))
+        return;
+    EACH (const Launch, launch, c->launches) {
+        if (launch->announced) {
+            case_act(c, ACT_UNADDRESS, NULL, "its machine is going");
+            return;
+        }
+    }
+}
+
 void plan_node(const Case *c)
 {
+    if (c->unwanted)
+        clear_address(c);
     if (c->live && c->unwanted)
         retire(c);
     else if (!c->nodeset)
@@ -213,6 +266,8 @@ void plan_node(const Case *c)
         case_act(c, ACT_ALERT, NULL,
                  "it is configured, but Slurm does not list it; check that "
                  "slurm.conf ends with \"Include cloud.conf\", and restart slurmctld");
+    else if (refuse_small_machine(c))
+        return;
     else if (c->power == POWER_RISING)
         plan_rising(c);
     else if (c->power == POWER_ON)
@@ -220,7 +275,7 @@ void plan_node(const Case *c)
     else if (c->power == POWER_OFF)
         plan_off(c);
     else if (c->power == POWER_FALLING)
-        case_act(c, ACT_NONE, NULL, "it is powering down, and has no machine");
+        plan_falling(c);
     else if (c->power == POWER_WANTED)
         case_act(c, ACT_NONE, NULL, "Slurm has yet to start powering it up");
     else

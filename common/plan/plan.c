@@ -4,29 +4,6 @@ enum {
     MAX_CONFIRMATIONS = 200 /* of deletes in one pass, which must stay short enough to repair */
 };
 
-Action *case_act(const Case *c, ActionKind kind, const Launch *launch, const char *format, ...)
-{
-    Action *action = g_new(Action, 1);
-    va_list values;
-
-    *action = (Action){ .kind = kind, .node = c->name, .launch = launch };
-    va_start(values, format);
-    action->reason = g_strdup_vprintf(format, values);
-    va_end(values);
-    if (launch)
-        survey_sighting(c->view->survey, launch, &action->instance);
-    g_ptr_array_add(c->actions, action);
-    return action;
-}
-
-const Launch *case_launch_of(const Case *c, const Instance *instance)
-{
-    EACH (const Launch, launch, c->launches)
-        if (launch_made(launch, instance))
-            return launch;
-    return NULL;
-}
-
 GPtrArray *plan_lookups(const Config *config, const Records *records, const Survey *survey,
                         gint64 now_ms)
 {
@@ -40,6 +17,39 @@ GPtrArray *plan_lookups(const Config *config, const Records *records, const Surv
             (launch->state != LAUNCH_RETIRED || retired++ < MAX_CONFIRMATIONS))
             array_add(missing, launch);
     return missing;
+}
+
+GPtrArray *plan_contested(const Config *config, const Survey *survey)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+
+    EACH (const Instance, instance, survey_instances(survey)) {
+        const GPtrArray *claimants = survey_instances_of(survey, instance->node);
+        guint living = 0;
+
+        EACH (const Instance, claimant, claimants->pdata[0] == instance ? claimants : NULL)
+            living += !instance_is_dead(claimant);
+        if (living > 1 && config_nodeset_of(config, instance->node))
+            array_add(nodes, instance->node);
+    }
+    return nodes;
+}
+
+GPtrArray *plan_undersized(const Records *records, const Snapshot *slurm)
+{
+    GPtrArray *launches = g_ptr_array_new();
+    g_autoptr(GHashTable) nodesets = index_new();
+
+    EACH (const Launch, launch, records->launches) {
+        const Node *node = snapshot_find(slurm, launch->node);
+
+        if (launch_is_live(launch) && launch->ref && launch->batch->nodeset && node &&
+            (node->flags & NODE_INVALID) && node_is_too_small(node) &&
+            !strpbrk(node->reason, G_CSET_DIGITS) &&
+            g_hash_table_add(nodesets, launch->batch->nodeset))
+            array_add(launches, launch);
+    }
+    return launches;
 }
 
 /* Whether a listing failed in a place where this node has, or could have, a machine. */
@@ -73,9 +83,10 @@ static gboolean slurm_is_whole(const View *view)
     return TRUE;
 }
 
-static void judge(Case c, gboolean whole)
+static void judge(Case c, GHashTable *pauses, gboolean whole)
 {
     c.nodeset = config_nodeset_of(c.view->config, c.name);
+    c.pause = g_hash_table_lookup(pauses, c.nodeset);
     c.node = snapshot_find(c.view->slurm, c.name);
     c.power = node_power(c.node);
     c.unwanted = c.power == POWER_OFF || c.power == POWER_FALLING || (whole && !c.node);
@@ -137,13 +148,14 @@ GPtrArray *plan_make(const View *view)
     GPtrArray *actions = actions_new();
     g_autoptr(GHashTable) launches = group_by_node(view->records->launches);
     g_autoptr(GPtrArray) names = names_to_judge(view);
+    g_autoptr(GHashTable) pauses = plan_pauses(view);
     gboolean whole = slurm_is_whole(view);
 
     EACH (const char, name, names) {
         Case c = { view, name, .launches = g_hash_table_lookup(launches, name),
                    .actions = actions };
 
-        judge(c, whole);
+        judge(c, pauses, whole);
     }
     plan_debris(view, actions);
     plan_guard(view, actions);

@@ -14,8 +14,11 @@ typedef struct {
     const Survey *survey; /* NULL unless the clouds were listed */
     const Snapshot *slurm;
     const GPtrArray *nodes; /* the names to look at; with a survey, every configured one */
-    gint64 now_ms;
-    gboolean confirmed; /* the administrator has approved deleting any number of orphans */
+    gint64 now_ms;      /* from before the clouds and Slurm were read, or a stall would age them */
+    gboolean confirmed; /* the administrator has lifted the limits on orphans and silent nodes */
+    gboolean called;    /* by Slurm, for these nodes, which is news of its own */
+    GHashTable *addresses; /* Slurm's, for the nodes of plan_contested(); may be NULL */
+    GHashTable *hardware;  /* by node set, what a machine of plan_undersized() found; may be NULL */
 } View;
 
 /* Actions, in node order. With a survey, nodes that need nothing get no ACT_NONE. */
@@ -24,3 +27,17 @@ GPtrArray *plan_make(const View *view);
 /* The launches whose absence from a listing is old enough to be worth a direct look-up. */
 GPtrArray *plan_lookups(const Config *config, const Records *records, const Survey *survey,
                         gint64 now_ms);
+
+/* The nodes that more than one living machine claims. */
+GPtrArray *plan_contested(const Config *config, const Survey *survey);
+
+/* For each node set, one launch whose machine Slurm finds too small without saying by how much. */
+GPtrArray *plan_undersized(const Records *records, const Snapshot *slurm);
+
+/* Since when this ledger is known to have seen all that happened. After a gap in the passes it may
+ * be a restored one, or a backup controller's, and lack machines that no listing shows yet. */
+gint64 plan_watch_start_ms(const View *view);
+
+/* Turns a plan into what is safe when the ledger cannot be written: deletes go ahead, and nodes
+ * that needed a launch are given back. */
+void plan_without_ledger(const View *view, GPtrArray *actions, const char *why);

@@ -9,16 +9,25 @@ static gboolean is_ours(const Case *c, const Instance *instance)
     return same(instance->owner, c->view->config->owner);
 }
 
+/* Slurm ignores a machine that booted before it asked, so an old stray cannot end a power-up. */
+static gboolean could_serve(const Case *c, const Instance *instance)
+{
+    const Launch *launch = case_launch_of(c, instance);
+
+    if (!is_ours(c, instance) || instance_is_stillborn(instance))
+        return FALSE;
+    return !launch ||
+           (launch->state == LAUNCH_STRAY && (c->power != POWER_RISING || !launch->unwanted));
+}
+
 const Instance *plan_find_heir(const Case *c)
 {
-    EACH (const Instance, instance, survey_instances_of(c->view->survey, c->name)) {
-        const Launch *launch = case_launch_of(c, instance);
+    const Instance *heir = NULL;
 
-        if (is_ours(c, instance) && !instance_is_stillborn(instance) &&
-            (!launch || launch->state == LAUNCH_STRAY))
-            return instance;
-    }
-    return NULL;
+    EACH (const Instance, instance, survey_instances_of(c->view->survey, c->name))
+        if (could_serve(c, instance) && (!heir || case_points_at_other(c, instance)))
+            heir = instance;
+    return heir;
 }
 
 static void plan_still_there(const Case *c, const Launch *launch)
@@ -49,6 +58,8 @@ static void plan_retired(const Case *c, const Launch *launch)
             case_act(c, ACT_FINISH, launch, "no program is seeing its launch through");
     } else if (sighting == SEEN_GONE) {
         case_act(c, ACT_FORGET, launch, "its old machine is gone");
+    } else if (case_may_be_served_by(c, launch) || launch_guards_name(launch, c->view->now_ms)) {
+        return;
     } else if (sighting == SEEN_YES) {
         plan_still_there(c, launch);
     } else if (launch->ref) {
@@ -61,6 +72,21 @@ static void plan_retired(const Case *c, const Launch *launch)
     }
 }
 
+/* Why a stray is surely serving no job, or NULL. */
+static const char *proof_of_idleness(const Case *c, const Launch *stray, const Instance *instance)
+{
+    if (c->unwanted)
+        return c->node ? "the node is powered down"
+                       : "the node is in neither the configuration nor Slurm";
+    if (c->power != POWER_ON || !c->instance || (c->node->flags & NODE_REBOOTING))
+        return NULL;
+    if (instance_is_dead(instance) ||
+        (case_points_at_live(c) && (stray->seen_ms < c->live->batch->created_ms ||
+                                    !(c->node->flags & (NODE_BUSY | NODE_COMPLETING)))))
+        return "another machine serves the node";
+    return NULL;
+}
+
 /* The stray was recorded by an earlier pass, so this is at least the second to see it. */
 static void plan_stray(const Case *c, const Launch *launch)
 {
@@ -69,24 +95,26 @@ static void plan_stray(const Case *c, const Launch *launch)
 
     if (sighting == SEEN_GONE)
         case_act(c, ACT_FORGET, launch, "its stray machine is gone");
-    else if (sighting == SEEN_YES && c->unwanted && is_ours(c, instance) &&
+    else if (sighting == SEEN_YES && is_ours(c, instance) &&
+             proof_of_idleness(c, launch, instance) &&
              c->view->now_ms - launch->seen_ms >= c->view->config->orphan_grace_ms)
-        case_act(c, ACT_RETIRE, launch, "an orphan: its machine has our tags, but the node is %s",
-                 c->node ? "powered down" : "in neither the configuration nor Slurm");
+        case_act(c, ACT_RETIRE, launch, "an orphan: its machine has our tags, but %s",
+                 proof_of_idleness(c, launch, instance));
 }
 
 static void plan_unrecorded(const Case *c, const Instance *instance)
 {
-    if (is_ours(c, instance))
-        case_act(c, ACT_RECORD, NULL, "%s has a machine with our tags that the ledger lacks",
-                 instance->cloud)
-            ->instance = instance;
-    else
-        case_act(c, ACT_ALERT, NULL,
-                 "a machine in %s has our cluster id but the owner \"%s\", so "
-                 "it is left alone; give each controller its own id, or delete the machine",
-                 instance->cloud, instance->owner ? instance->owner : "")
-            ->instance = instance;
+    Action *action =
+        is_ours(c, instance)
+            ? case_act(c, ACT_RECORD, NULL, "%s has a machine with our tags that the ledger lacks",
+                       instance->cloud)
+            : case_act(c, ACT_ALERT, NULL,
+                       "a machine in %s has our cluster id but the owner \"%s\", so "
+                       "it is left alone; give each controller its own id, or delete the machine",
+                       instance->cloud, instance->owner ?: "");
+
+    action->instance = instance;
+    action->unwanted = c->unwanted;
 }
 
 void plan_remains(const Case *c)

@@ -1,4 +1,5 @@
-/* jobs.c - the jobs of nodes that are being given back. */
+/* jobs.c - the jobs of nodes that are being given back, and of partitions that are being removed.
+ */
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "slurm/command.h"
@@ -28,6 +29,16 @@ GPtrArray *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error)
         }
     }
     return g_steal_pointer(&jobs);
+}
+
+gboolean slurm_partition_is_used(Slurm *slurm, const char *partition, gboolean *used,
+                                 GError **error)
+{
+    g_autoptr(GPtrArray) ids = slurm_table(slurm, "squeue", ARGUMENTS("--partition", partition),
+                                           ARGUMENTS("JobID"), error);
+
+    *used = ids && ids->len;
+    return ids != NULL;
 }
 
 static gboolean start_now(Slurm *slurm, const GPtrArray *jobs, GError **error)

@@ -41,21 +41,26 @@ gboolean controllers_has_standby(const Controllers *controllers, const char *hos
 /* The whole answer or an error. It covers at least `nodes`, or every node if that is NULL. */
 Snapshot *slurm_read_nodes(Slurm *slurm, const GPtrArray *nodes, GError **error);
 
+/* Each node's NodeAddr, by name. For a few nodes: the cost grows with their square. */
+GHashTable *slurm_read_addresses(Slurm *slurm, const GPtrArray *nodes, GError **error);
+
 typedef enum {
     CHANGE_ADDRESS,
-    CHANGE_DOWN,       /* requeues the node's jobs */
+    CHANGE_NO_ADDRESS,
+    CHANGE_DOWN, /* requeues the node's jobs, and takes its address */
+    CHANGE_DRAIN,
     CHANGE_POWER_DOWN, /* once it has no job */
     CHANGE_POWER_OFF,  /* at once, even if it is still powering up */
     CHANGE_POWER_UP,
-    CHANGE_IDLE,
+    CHANGE_IDLE,         /* from down or drained */
+    CHANGE_POWERED_DOWN, /* from powering down */
 } ChangeKind;
 
 typedef struct {
     ChangeKind kind;
     GPtrArray *nodes;
     GPtrArray *addresses; /* CHANGE_ADDRESS: one for each node */
-    const char *reason;   /* CHANGE_DOWN and CHANGE_POWER_OFF */
-    gboolean unaddressed; /* CHANGE_DOWN: the nodes never had an address */
+    const char *reason;   /* CHANGE_DOWN, CHANGE_DRAIN and CHANGE_POWER_OFF */
 } Change;
 
 /* Makes the change in as few commands as fit. Adds to `missed`, a set of borrowed names, each
@@ -64,6 +69,10 @@ gboolean slurm_change(Slurm *slurm, const Change *change, GHashTable *missed, GE
 
 /* The ids of the jobs that hold any of `nodes`. */
 GPtrArray *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error);
+
+/* Whether any job, waiting or running, names the partition. */
+gboolean slurm_partition_is_used(Slurm *slurm, const char *partition, gboolean *used,
+                                 GError **error);
 
 /* Lets those of `jobs` that were requeued start again now, not in Slurm's two minutes. */
 gboolean slurm_hurry_jobs(Slurm *slurm, const GPtrArray *jobs, GError **error);

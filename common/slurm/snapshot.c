@@ -24,6 +24,7 @@ static const struct {
     { "power_down", NODE_POWER_DOWN_ASKED },
     { "powering_down", NODE_POWERING_DOWN },
     { "powered_down", NODE_POWERED_DOWN },
+    { "invalid_reg", NODE_INVALID },
 };
 
 /* Releases differ in the order, case and number of words, so it is read as a set. */
@@ -68,4 +69,24 @@ Snapshot *slurm_read_nodes(Slurm *slurm, const GPtrArray *nodes, GError **error)
                     ARGUMENTS("StateComplete", "NodeList", "TimeStamp", "Reason"), error);
 
     return cells ? slurm_parse_nodes(cells, error) : NULL;
+}
+
+GHashTable *slurm_read_addresses(Slurm *slurm, const GPtrArray *nodes, GError **error)
+{
+    g_autoptr(GHashTable) addresses =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+
+    for (guint first = 0; first < nodes->len; first += SLURM_CHUNK) {
+        g_autofree char *list = hostlist_compress_slice(nodes, first, SLURM_CHUNK);
+        g_autoptr(GPtrArray) cells =
+            slurm_table(slurm, "sinfo", ARGUMENTS("--Node", "--nodes", list),
+                        ARGUMENTS("NodeList", "NodeAddr"), error);
+
+        if (!cells)
+            return NULL;
+        for (guint i = 0; i < cells->len; i += 2)
+            g_hash_table_insert(addresses, g_strdup(cells->pdata[i]),
+                                g_strdup(cells->pdata[i + 1]));
+    }
+    return g_steal_pointer(&addresses);
 }

@@ -23,11 +23,14 @@ static const struct {
     unsigned any_of, none_of; /* flags that show the change was made */
 } changes[] = {
     [CHANGE_ADDRESS] = { NULL, 0, 0 },
+    [CHANGE_NO_ADDRESS] = { NULL, 0, 0 },
     [CHANGE_DOWN] = { "state=down", NODE_DOWN, 0 },
+    [CHANGE_DRAIN] = { "state=drain", NODE_DRAIN, 0 },
     [CHANGE_POWER_DOWN] = { "state=power_down", GOING_DOWN, 0 },
     [CHANGE_POWER_OFF] = { "state=power_down_force", GOING_DOWN, NODE_POWERING_UP },
     [CHANGE_POWER_UP] = { "state=power_up", NODE_POWER_UP_ASKED | NODE_POWERING_UP, 0 },
-    [CHANGE_IDLE] = { "state=idle", NODE_IDLE | NODE_BUSY, NODE_DOWN },
+    [CHANGE_IDLE] = { "state=idle", NODE_IDLE | NODE_BUSY, NODE_DOWN | NODE_DRAIN },
+    [CHANGE_POWERED_DOWN] = { "state=resume", ~0U, NODE_POWERING_DOWN },
 };
 
 /* Some of a change's nodes, with their addresses if it has any. */
@@ -85,14 +88,9 @@ static gboolean send_part(Slurm *slurm, const Change *change, const Part *part, 
 
 static gboolean addresses_left(Slurm *slurm, const Part *part, Part *left, GHashTable *missed)
 {
-    g_autofree char *nodes = hostlist_compress(part->nodes);
-    g_autoptr(GPtrArray) cells = slurm_table(slurm, "sinfo", ARGUMENTS("--Node", "--nodes", nodes),
-                                             ARGUMENTS("NodeList", "NodeAddr"), NULL);
-    g_autoptr(GHashTable) addresses = index_new();
+    g_autoptr(GHashTable) addresses = slurm_read_addresses(slurm, part->nodes, NULL);
 
-    for (guint i = 0; cells && i < cells->len; i += 2)
-        index_put(addresses, cells->pdata[i], cells->pdata[i + 1]);
-    for (guint i = 0; cells && i < part->nodes->len; i++) {
+    for (guint i = 0; addresses && i < part->nodes->len; i++) {
         const char *address = g_hash_table_lookup(addresses, part->nodes->pdata[i]);
 
         if (!address)
@@ -100,7 +98,7 @@ static gboolean addresses_left(Slurm *slurm, const Part *part, Part *left, GHash
         else if (!same(address, part->addresses->pdata[i]))
             part_add(left, part->nodes->pdata[i], part->addresses->pdata[i]);
     }
-    return cells != NULL;
+    return addresses != NULL;
 }
 
 static gboolean states_left(Slurm *slurm, ChangeKind kind, const Part *part, Part *left,
@@ -133,8 +131,8 @@ static void change_part(Slurm *slurm, const Change *change, const Part *part, in
 
     if (!part->nodes->len || send_part(slurm, change, part, *first_error ? NULL : first_error))
         return;
-    if (!(change->kind == CHANGE_ADDRESS ? addresses_left(slurm, part, &left, missed)
-                                         : states_left(slurm, change->kind, part, &left, missed)))
+    if (!(!changes[change->kind].state ? addresses_left(slurm, part, &left, missed)
+                                       : states_left(slurm, change->kind, part, &left, missed)))
         miss_all(part, missed);
     else if (tries > 1)
         change_part(slurm, change, &left, tries - 1, missed, first_error);
@@ -150,6 +148,14 @@ static gboolean is_address(const char *text)
     return inet_pton(AF_INET, text, &parsed) == 1 || inet_pton(AF_INET6, text, &parsed) == 1;
 }
 
+/* Slurm itself leaves a powered-down node its own name for an address. */
+static const char *address_for(const Change *change, guint index)
+{
+    if (change->kind == CHANGE_DOWN)
+        return NOWHERE;
+    return array_at(change->kind == CHANGE_NO_ADDRESS ? change->nodes : change->addresses, index);
+}
+
 gboolean slurm_change(Slurm *slurm, const Change *change, GHashTable *missed, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -159,9 +165,9 @@ gboolean slurm_change(Slurm *slurm, const Change *change, GHashTable *missed, GE
         g_auto(Part) part = part_new();
 
         for (guint i = first; i < MIN(first + SLURM_CHUNK, change->nodes->len); i++) {
-            const char *address = change->unaddressed ? NOWHERE : array_at(change->addresses, i);
+            const char *address = address_for(change, i);
 
-            if (!address || is_address(address))
+            if (change->kind != CHANGE_ADDRESS || is_address(address))
                 part_add(&part, change->nodes->pdata[i], address);
             else if (g_hash_table_add(missed, change->nodes->pdata[i]) && !cause)
                 fail(&cause, "\"%.60s\" is not an IP address", address);

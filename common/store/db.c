@@ -1,9 +1,11 @@
 #include "store/db.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 
 enum {
     BUSY_TIMEOUT_MS = 30000
@@ -14,6 +16,7 @@ struct Db {
     char *path;
     GHashTable *statements; /* by the address of their text */
     GError *failure;
+    gboolean corrupt, is_copy;
 };
 
 static const char *advice_for(int code)
@@ -24,7 +27,7 @@ static const char *advice_for(int code)
         return "check that its disk has room and is healthy";
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-        return "move it away; slurmsync rebuilds it from the machines' tags";
+        return "slurmsync sets it aside, and rebuilds it from the machines' tags";
     case SQLITE_BUSY:
         return "look for a stopped program that holds it open";
     default:
@@ -36,6 +39,7 @@ static gboolean check(Db *db, int code)
 {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
         return TRUE;
+    db->corrupt |= (code & 0xff) == SQLITE_CORRUPT || code == SQLITE_NOTADB;
     if (!db->failure)
         fail(&db->failure, "%s: %s; %s", db->path, sqlite3_errmsg(db->handle), advice_for(code));
     return FALSE;
@@ -51,6 +55,7 @@ static Db *open_as(const char *path, const char *file, int flags, GError **error
     Db *db = g_new0(Db, 1);
 
     db->path = g_strdup(path);
+    db->is_copy = !file[0];
     db->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     if (!check(db, sqlite3_open_v2(file, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL))) {
         g_propagate_error(error, g_steal_pointer(&db->failure));
@@ -89,6 +94,22 @@ Db *db_open_copy(const char *path, GError **error)
     return NULL;
 }
 
+static gboolean has_moved(Db *db)
+{
+    int moved = 0;
+
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved && !db->is_copy;
+}
+
+void db_set_aside_if_corrupt(Db *db)
+{
+    g_autofree char *aside = g_strconcat(db->path, ".corrupt", NULL);
+
+    if (db->corrupt && !has_moved(db) && rename(db->path, aside) == 0)
+        log_warning("%s is corrupt, and is now %s; only history is lost", db->path, aside);
+}
+
 void db_close(Db *db)
 {
     if (!db)
@@ -108,6 +129,9 @@ void db_script(Db *db, const char *sql)
 
 void db_begin(Db *db, DbAccess access)
 {
+    if (!db->failure && has_moved(db))
+        fail(&db->failure, "%s has been removed or replaced; the next program uses the new one",
+             db->path);
     db_script(db, access == DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 

@@ -16,6 +16,9 @@ Db *db_open(const char *path, GError **error);
 Db *db_open_copy(const char *path, GError **error);
 void db_close(Db *db);
 
+/* If any statement has found the file corrupt, renames it, so that the next program starts anew. */
+void db_set_aside_if_corrupt(Db *db);
+
 typedef enum {
     DB_READ,
     DB_WRITE,

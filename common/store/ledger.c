@@ -10,7 +10,7 @@
 #define OPEN "state < 5"
 #define LAUNCH_COLUMNS                                                                         \
     "serial, batch, node, state, ref, address, announced, fault, cause, seen_ms, retired_ms, " \
-    "destroyed_ms"
+    "destroyed_ms, unwanted"
 
 struct Ledger {
     World *world;
@@ -43,6 +43,8 @@ Ledger *ledger_open(World *world, const char *state_dir, LedgerMode mode, GError
 
 void ledger_close(Ledger *ledger)
 {
+    if (ledger->running && ledger->db)
+        db_set_aside_if_corrupt(ledger->db);
     db_close(ledger->db);
     g_clear_pointer(&ledger->running, lock_free);
     g_free(ledger->locks);
@@ -155,9 +157,34 @@ static void read_launches(Ledger *ledger, sqlite3_stmt *row, Records *records, G
             .seen_ms = sqlite3_column_int64(row, 9),
             .retired_ms = sqlite3_column_int64(row, 10),
             .destroyed_ms = sqlite3_column_int64(row, 11),
+            .unwanted = sqlite3_column_int(row, 12),
         };
         g_ptr_array_add(records->launches, launch);
     }
+}
+
+static void read_breakers(Db *db, Records *records)
+{
+    sqlite3_stmt *row = db_query(
+        db, "SELECT nodeset, failures, probes, failed_ms, probed_ms, node, cause FROM breaker", "");
+
+    while (db_next(db, row)) {
+        Breaker *breaker = g_new(Breaker, 1);
+
+        *breaker = (Breaker){ db_text(row, 0),
+                              sqlite3_column_int64(row, 1),
+                              sqlite3_column_int64(row, 2),
+                              sqlite3_column_int64(row, 3),
+                              sqlite3_column_int64(row, 4),
+                              db_text(row, 5),
+                              db_text(row, 6) };
+        g_ptr_array_add(records->breakers, breaker);
+    }
+}
+
+static gint64 read_time(Db *db, const char *key)
+{
+    return db_number(db, "SELECT value FROM meta WHERE key = ?", "s", key);
 }
 
 Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error)
@@ -168,16 +195,20 @@ Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error)
 
     db_begin(db, DB_READ);
     records->last_serial = db_number(db, "SELECT max(serial) FROM launch", "");
-    records->recent_orphans =
-        db_number(db, "SELECT count(*) FROM launch WHERE orphan AND retired_ms > ?", "i",
-                  now_ms(ledger) - HOUR_MS);
-    if (!nodes)
+    read_breakers(db, records);
+    if (!nodes) {
+        records->recent_orphans =
+            db_number(db, "SELECT count(*) FROM launch WHERE orphan AND retired_ms > ?", "i",
+                      now_ms(ledger) - HOUR_MS);
+        records->pass_ms = read_time(db, "pass_ms");
+        records->watch_ms = read_time(db, "watch_ms");
         read_launches(ledger,
                       db_query(db,
                                "SELECT " LAUNCH_COLUMNS " FROM launch"
                                " INDEXED BY open_launches WHERE " OPEN,
                                ""),
                       records, batches);
+    }
     EACH (const char, node, nodes)
         read_launches(ledger,
                       db_query(db,
@@ -268,10 +299,59 @@ void ledger_note_announced(Ledger *ledger, const Launch *launch, const char *add
            launch->serial, address);
 }
 
+void ledger_note_unaddressed(Ledger *ledger, const char *node)
+{
+    db_run(ledger->db, "UPDATE launch SET announced = 0 WHERE node = ? AND " OPEN, "s", node);
+}
+
+void ledger_note_pass(Ledger *ledger, gint64 watch_ms)
+{
+    db_run(ledger->db, "REPLACE INTO meta VALUES ('pass_ms', ?), ('watch_ms', ?)", "ii",
+           now_ms(ledger), watch_ms);
+}
+
+/* TRUE the first time for each batch. */
+static gboolean judge(Ledger *ledger, const Batch *batch)
+{
+    return db_run(ledger->db, "UPDATE batch SET judged = 1 WHERE serial = ? AND NOT judged", "i",
+                  batch->serial);
+}
+
 void ledger_note_served(Ledger *ledger, const Launch *launch)
 {
-    db_run(ledger->db, "UPDATE launch SET state = ?, served_ms = ? WHERE serial = ? AND state = ?",
-           "niin", LAUNCH_SERVED, now_ms(ledger), launch->serial, LAUNCH_BOOTED);
+    if (!db_run(ledger->db,
+                "UPDATE launch SET state = ?, served_ms = ? WHERE serial = ? AND state = ?", "niin",
+                LAUNCH_SERVED, now_ms(ledger), launch->serial, LAUNCH_BOOTED))
+        return;
+    judge(ledger, launch->batch);
+    db_run(ledger->db, "DELETE FROM breaker WHERE nodeset = ?", "s", launch->batch->nodeset);
+}
+
+void ledger_note_failed_boot(Ledger *ledger, const Launch *launch, const char *cause)
+{
+    const char *nodeset = launch->batch->nodeset;
+
+    if (!nodeset || !judge(ledger, launch->batch))
+        return;
+    db_run(ledger->db, "INSERT OR IGNORE INTO breaker (nodeset) VALUES (?)", "s", nodeset);
+    db_run(ledger->db,
+           "UPDATE breaker SET failures = failures + 1, failed_ms = ?, node = ?, cause = ? WHERE "
+           "nodeset = ?",
+           "isss", now_ms(ledger), launch->node, cause, nodeset);
+}
+
+gboolean ledger_claim_probe(Ledger *ledger, const Breaker *breaker)
+{
+    return db_run(
+        ledger->db,
+        "UPDATE breaker SET probes = probes + 1, probed_ms = ? WHERE nodeset = ? AND probes = ?",
+        "isi", now_ms(ledger), breaker->nodeset, breaker->probes);
+}
+
+gboolean ledger_is_unchanged(Ledger *ledger, const Launch *launch)
+{
+    return db_number(ledger->db, "SELECT state = ? FROM launch WHERE serial = ?", "ni",
+                     launch->state, launch->serial) != 0;
 }
 
 void ledger_note_destroyed(Ledger *ledger, gint64 launch_serial)
@@ -317,14 +397,14 @@ static gint64 batch_of(Ledger *ledger, const Instance *instance)
                      id, instance->cloud, instance->location);
 }
 
-gboolean ledger_record_stray(Ledger *ledger, const Instance *instance)
+gboolean ledger_record_stray(Ledger *ledger, const Instance *instance, gboolean unwanted)
 {
     return db_run(ledger->db,
-                  "INSERT INTO launch (batch, node, state, ref, address, seen_ms)"
-                  " SELECT ?1, ?2, ?3, ?4, ?5, ?6 WHERE NOT EXISTS (SELECT 1 FROM launch"
+                  "INSERT INTO launch (batch, node, state, ref, address, seen_ms, unwanted)"
+                  " SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7 WHERE NOT EXISTS (SELECT 1 FROM launch"
                   "  WHERE node = ?2 AND " OPEN " AND batch = ?1 AND coalesce(ref, ?4) = ?4)",
-                  "isnssi", batch_of(ledger, instance), instance->node, LAUNCH_STRAY, instance->ref,
-                  instance->address, now_ms(ledger));
+                  "isnssin", batch_of(ledger, instance), instance->node, LAUNCH_STRAY,
+                  instance->ref, instance->address, now_ms(ledger), unwanted);
 }
 
 gboolean ledger_adopt(Ledger *ledger, const Instance *instance, gboolean serving,

@@ -11,7 +11,7 @@
 typedef struct Ledger Ledger;
 
 typedef enum {
-    LEDGER_WRITE,   /* created or migrated as needed */
+    LEDGER_WRITE,   /* created or migrated as needed, and set aside if it proves corrupt */
     LEDGER_INSPECT, /* the file is left as it is, and a missing one reads as empty */
 } LedgerMode;
 
@@ -52,6 +52,17 @@ void ledger_note_fault(Ledger *ledger, const Launch *launch, Fault fault, const 
 void ledger_note_announced(Ledger *ledger, const Launch *launch, const char *address);
 void ledger_note_served(Ledger *ledger, const Launch *launch);
 void ledger_note_destroyed(Ledger *ledger, gint64 launch_serial);
+void ledger_note_unaddressed(Ledger *ledger, const char *node);
+void ledger_note_pass(Ledger *ledger, gint64 watch_ms);
+
+/* Counts once for a batch, and not at all if any of its machines has served. */
+void ledger_note_failed_boot(Ledger *ledger, const Launch *launch, const char *cause);
+
+/* FALSE if another program has taken this probe, or the breaker has been reset. */
+gboolean ledger_claim_probe(Ledger *ledger, const Breaker *breaker);
+
+/* Whether it has advanced no further than when it was read. */
+gboolean ledger_is_unchanged(Ledger *ledger, const Launch *launch);
 
 /* FALSE if it had been retired or adopted meanwhile. A launch that was clearly refused has no
  * machine to wait for, and is gone at once. */
@@ -59,7 +70,7 @@ gboolean ledger_retire(Ledger *ledger, const Launch *launch, const char *why);
 void ledger_forget(Ledger *ledger, const Launch *launch);
 
 /* FALSE if a launch, however new, accounts for the instance. */
-gboolean ledger_record_stray(Ledger *ledger, const Instance *instance);
+gboolean ledger_record_stray(Ledger *ledger, const Instance *instance, gboolean unwanted);
 
 /* Makes a stray its node's live launch, unless the node has one. */
 gboolean ledger_adopt(Ledger *ledger, const Instance *instance, gboolean serving,

@@ -13,14 +13,21 @@ static const char *const steps[] = {
     "  attempt INTEGER NOT NULL DEFAULT 0, nodes TEXT, token TEXT, request TEXT, operation TEXT,"
     "  runner INTEGER NOT NULL DEFAULT 0, created_ms INTEGER NOT NULL,"
     "  deadline_ms INTEGER NOT NULL, answered_ms INTEGER, settled_ms INTEGER,"
-    "  doubtful INTEGER NOT NULL DEFAULT 0, UNIQUE (id, cloud, location));"
+    "  doubtful INTEGER NOT NULL DEFAULT 0, judged INTEGER NOT NULL DEFAULT 0,"
+    "  UNIQUE (id, cloud, location));"
 
     "CREATE TABLE launch ("
     "  serial INTEGER PRIMARY KEY AUTOINCREMENT, batch INTEGER NOT NULL REFERENCES batch,"
     "  node TEXT NOT NULL, state INTEGER NOT NULL, jobs TEXT, ref TEXT, address TEXT,"
     "  announced INTEGER NOT NULL DEFAULT 0, fault INTEGER NOT NULL DEFAULT 0, cause TEXT,"
-    "  orphan INTEGER NOT NULL DEFAULT 0, seen_ms INTEGER, served_ms INTEGER, retired_ms INTEGER,"
+    "  unwanted INTEGER NOT NULL DEFAULT 0, orphan INTEGER NOT NULL DEFAULT 0,"
+    "  seen_ms INTEGER, served_ms INTEGER, retired_ms INTEGER,"
     "  retired_why TEXT, destroyed_ms INTEGER, gone_ms INTEGER);"
+
+    "CREATE TABLE breaker ("
+    "  nodeset TEXT PRIMARY KEY, failures INTEGER NOT NULL DEFAULT 0,"
+    "  probes INTEGER NOT NULL DEFAULT 0, failed_ms INTEGER, probed_ms INTEGER NOT NULL DEFAULT 0,"
+    "  node TEXT, cause TEXT);"
 
     "CREATE UNIQUE INDEX one_live_launch_a_node ON launch (node) WHERE state BETWEEN 1 AND 3;"
     "CREATE INDEX open_launches ON launch (node) WHERE state < 5;"

@@ -23,6 +23,8 @@ Pace *pace_new(const char *state_dir)
 
 void pace_free(Pace *pace)
 {
+    if (pace->db)
+        db_set_aside_if_corrupt(pace->db);
     db_close(pace->db);
     g_free(pace->path);
     g_free(pace);

@@ -3,9 +3,6 @@
  * have changed and the live controller is seen to have exactly the nodes that it should. */
 #include "base/files.h"
 #include "generate/target.h"
-#include "slurm/slurm.h"
-
-#define ASK_TIMEOUT_MS (3 * SECOND_MS)
 
 static const char *new_text(const Target *target, const char *name)
 {
@@ -57,13 +54,9 @@ static GHashTable *site_nodes(const Site *site)
 /* The old files cannot tell: the restart that an earlier run advised may never have happened. */
 static gboolean controller_has_these_nodes(const Target *target)
 {
-    g_autoptr(Slurm) slurm =
-        slurm_new(target->world, target->config->slurm_bin, target->slurm_conf);
+    g_autoptr(Slurm) slurm = target_slurm(target);
+    g_autoptr(Snapshot) live = slurm ? slurm_read_nodes(slurm, NULL, NULL) : NULL;
 
-    slurm_set_timeout(slurm, ASK_TIMEOUT_MS);
-
-    g_autoptr(Snapshot) live =
-        target->options->slurm_version ? NULL : slurm_read_nodes(slurm, NULL, NULL);
     if (!live)
         return FALSE;
 

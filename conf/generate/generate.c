@@ -4,6 +4,7 @@
 #include "generate/target.h"
 
 #define MAX_OLD_FILE (256 * MIB)
+#define ASK_TIMEOUT_MS (3 * SECOND_MS)
 
 void report_free(Report *report)
 {
@@ -62,6 +63,16 @@ gboolean target_has_gpus(const Target *target)
         if (nodeset->shape.gpus)
             return TRUE;
     return FALSE;
+}
+
+Slurm *target_slurm(const Target *target)
+{
+    if (target->options->slurm_version)
+        return NULL;
+
+    Slurm *slurm = slurm_new(target->world, target->config->slurm_bin, target->slurm_conf);
+    slurm_set_timeout(slurm, ASK_TIMEOUT_MS);
+    return slurm;
 }
 
 static void target_clear(Target *target)

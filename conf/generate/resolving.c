@@ -84,25 +84,6 @@ static char *old_id(const Target *target, GError **error)
     return g_strdup(doc_text(doc, "id"));
 }
 
-/* Slurm kills the jobs of a node that disappears, and a machine in a cloud that is no longer
- * configured could never be deleted. */
-static gboolean check_nothing_dropped(const Target *target, const Records *records, GError **error)
-{
-    EACH (const Launch, launch, records->launches) {
-        if (launch_is_live(launch) && !config_nodeset_of(target->config, launch->node))
-            return fail_input(error,
-                              "node %s has a machine, but is no longer in %s; power it down "
-                              "first, with \"scontrol update nodename=%s state=power_down\"",
-                              launch->node, target->config->path, launch->node);
-        if (!config_cloud(target->config, launch->batch->cloud))
-            return fail_input(error,
-                              "cloud \"%s\" still has a machine for node %s, but is no longer "
-                              "in %s; keep it until slurmsync has seen that machine go",
-                              launch->batch->cloud, launch->node, target->config->path);
-    }
-    return TRUE;
-}
-
 static gboolean resolve_identity(Target *target, const char *old, GError **error)
 {
     Config *config = target->config;
@@ -120,7 +101,7 @@ static gboolean resolve_identity(Target *target, const char *old, GError **error
         ledger_bind(ledger, id, error) ? ledger_read(ledger, NULL, error) : NULL;
 
     config_set_identity(config, id, owner);
-    return records && check_nothing_dropped(target, records, error);
+    return records && keep_retiring(target, records, error);
 }
 
 static void take_smaller(Shape *smallest, const Shape *shape)

@@ -50,7 +50,8 @@ static char *render_startup(const Target *target)
     return fill(startup_sh, AS_SHELL_WORD,
                 VALUES("@CONTROLLER_HOST@", config->controller_host, "@CONTROLLER_ADDRESS@",
                        config->controller_address ?: "", "@CONF_SERVER@", server, "@USES_MUNGE@",
-                       strstr(auth, "munge") ? "true" : "false"));
+                       strstr(auth, "munge") ? "true" : "false", "@REPORTS_INSTANCE@",
+                       target->version >= 2311 ? "true" : "false"));
 }
 
 /* Slurm fails a job whose prolog outlasts the site's timeout, so our wait ends before that. */

@@ -3,7 +3,9 @@
 #pragma once
 #include "base/error.h"
 #include "generate/generate.h"
+#include "model/launch.h"
 #include "slurm/site.h"
+#include "slurm/slurm.h"
 
 /* Within the first lines of each file. A file without it is never overwritten. */
 #define MARK "Written by \"slurmburst generate\""
@@ -43,6 +45,9 @@ char *target_program(const Target *target, const char *name);
 gboolean target_has_local_nodes(const Target *target, gboolean local);
 gboolean target_has_gpus(const Target *target);
 
+/* The live controller, to be asked briefly; NULL when generating for another host. */
+Slurm *target_slurm(const Target *target);
+
 /* locating.c: fills in everything from `version` to `slurm_user`. */
 gboolean locate(Target *target, GError **error);
 
@@ -51,6 +56,9 @@ gboolean review_site(Target *target, GError **error);
 
 /* resolving.c: the state directory, the cluster's identity and the shapes. Yields. */
 gboolean resolve(Target *target, GError **error);
+
+/* retiring.c: adds to the configuration what has left cluster.yaml but is still in use. Yields. */
+gboolean keep_retiring(Target *target, const Records *records, GError **error);
 
 /* slurm_files.c */
 char *render_standalone(const Target *target);

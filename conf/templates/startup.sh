@@ -2,8 +2,8 @@
 # @MARK@
 #
 # Runs as root at each boot of a node, and joins it to the cluster. The image brings Slurm, munge
-# and the cluster's key. Each launch puts its own lines above this one: they set $site_script and
-# define node_name().
+# and the cluster's key. Each launch puts its own lines above this one: they set $batch,
+# $asked, $deadline, $machine and $site_script, and define node_name() and instance_id().
 set -u
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
@@ -11,6 +11,7 @@ controller_host=@CONTROLLER_HOST@
 controller_address=@CONTROLLER_ADDRESS@
 conf_server=@CONF_SERVER@
 uses_munge=@USES_MUNGE@
+reports_instance=@REPORTS_INSTANCE@
 
 # Output goes to the machine's console.
 stage() {
@@ -63,11 +64,28 @@ start_munged() {
     fi
 }
 
-# Slurm ignores a node that booted before it asked, and counts in whole seconds. -b reports this
-# moment as the boot, and the pause keeps that out of the second of the request.
+# Once Slurm has stopped waiting, the node may have a new machine, whose jobs this one would end by
+# registering. A machine that joined in time may join again after a reboot.
+check_deadline() {
+    joined=/var/lib/slurmburst-${batch:-}
+    [ -z "${deadline:-}" ] || [ -e "$joined" ] || { [ "$(date +%s)" -le "$deadline" ] && : >"$joined"; }
+}
+
+# Slurm ignores a node that booted before it asked, as a container seems to have, and counts in
+# whole seconds. -b reports this moment as the boot. It is a last resort: until the node's first
+# ping, a reconfigure may then take it for rebooted, and requeue its job.
+booted_too_early() {
+    [ $(($(date +%s) - $(cut -d. -f1 /proc/uptime))) -lt $((${asked:-0} + 3)) ]
+}
+
 start_slurmd() {
-    set -- "$(command -v slurmd)" -b -N "$node" --conf-server "$conf_server"
+    set -- "$(command -v slurmd)" -N "$node" --conf-server "$conf_server"
     [ -n "$1" ] || return 1
+    echo "slurmburst: found $("$1" -C | grep -o 'CPUs=.*')"
+    ! booted_too_early || set -- "$@" -b
+    if "$reports_instance" && [ -n "${batch:-}" ]; then
+        set -- "$@" --instance-id "$(instance_id)" ${machine:+--instance-type "$machine"}
+    fi
     sleep 1
     if has_systemd; then
         systemctl stop slurmd slurmburst-slurmd 2>/dev/null
@@ -84,5 +102,6 @@ stage take_name
 stage find_controller
 stage run_site_script
 stage start_munged
+stage check_deadline
 stage start_slurmd
 echo "slurmburst: done"

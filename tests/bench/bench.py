@@ -1,14 +1,17 @@
 """./run bench: what the programs cost, against a real slurmctld and the loopback fakes."""
+import json
+import re
 import shutil
-import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
-from typing import Callable, List
+from typing import Callable, Dict, Tuple, Union
 
 from fakes import FAKES
-from lab.cluster import Lab, wait_for
+from fakes.server import Reply
+from lab.cluster import ROOT, Lab, wait_for
 from lab.isolation import isolated
 from lab.scenes import start_by_hand, start_local, want
 
@@ -16,24 +19,59 @@ RUNS = 3
 PEAK_MB_TARGET = 25
 
 
+def timed(lab: Lab, *argv: Union[str, Path], status: int = 0) -> Tuple[str, float, float, float]:
+    """Its log, its peak in MB, and its seconds of CPU, with children, and of the clock."""
+    log = lab.command("/usr/bin/time", "-f", "%M %U %S %e", *argv, status=status).stderr
+    peak_kib, user, system, elapsed = map(float, log.splitlines()[-1].split())
+    return log, peak_kib * 1024 / 1e6, user + system, elapsed
+
+
 def resume_a_thousand(lab: Lab, kind: str) -> None:
-    fake = start_by_hand(FAKES[kind](lab), nodeset={"max": 1000 * RUNS})
-    peaks: List[float] = []
-    cpus: List[float] = []
-    for run in range(RUNS):
-        nodes = f"n-[{run * 1000 + 1}-{run * 1000 + 1000}]"
-        want(lab, nodes)
-        fake.requests.clear()
-        log = lab.command("/usr/bin/time", "-f", "%M %U %S", lab.bin / "real-resume", "--verbose",
-                          "--foreground", nodes).stderr
-        peak_kib, user, system = map(float, log.splitlines()[-1].split())
-        peaks.append(peak_kib * 1024 / 1e6)
-        cpus.append(user + system)
-    assert len(fake.nodes()) == 1000 * RUNS
+    fake = start_by_hand(FAKES[kind](lab), nodeset={"max": 1000}, sync={"listing_lag": "60s"})
+    want(lab, "n-[1-1000]")
+    log, peak, cpu, elapsed = timed(lab, lab.bin / "real-resume", "--verbose", "--foreground",
+                                    "n-[1-1000]")
+    assert len(fake.nodes()) == 1000
     print(f"resume, 1,000 {kind} nodes: {len(fake.calls('create'))} create calls, "
           f"{len(fake.requests)} requests, {log.count('debug: running')} Slurm commands, "
-          f"{max(peaks):.1f} MB at most, {statistics.median(cpus):.2f} s of CPU with children")
-    assert max(peaks) < PEAK_MB_TARGET
+          f"{peak:.1f} MB, {cpu:.2f} s of CPU, {elapsed:.1f} s")
+    assert peak < PEAK_MB_TARGET
+
+
+def past_the_limits(lab: Lab) -> None:
+    """Each input is refused for its limit. The slowest and the largest are reported."""
+    example = (ROOT / "conf/examples/gce.yaml").read_text()
+    names = ", ".join(f"m{number}" for number in range(9000))
+    files = [
+        "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)),
+        "a: " + "[" * 1000000, "#" * 50000000, "a: [" + "0," * 2000000 + "]",
+        example.replace("gpu[01-04]", "a[1-60000]b[1-60000]c[1-60000]"),
+        example.replace("max: 64", "max: 500000"),
+        example.replace("c2-standard-60", f"[{names}]"),
+        example.replace("  gpu:\n", "".join(f"  s{n}: {{}}\n" for n in range(9000)) + "  gpu:\n")]
+    runs = []
+    for text in files:
+        (lab.work / "big").write_text(text)
+        runs.append(timed(lab, lab.bin / "slurmburst", "check", "big", status=2))
+        assert re.search("limit|may have|give from|more than", runs[-1][0]), runs[-1][0]
+
+    fake = start_by_hand(FAKES["ec2"](lab))
+    runs.append(timed(lab, lab.bin / "real-resume", "n[1-65536]x[1-65536]", status=2))
+    for body in (" " * 70000000, "<a>" * 1000000, "<a>" + "<item/>" * 5000000):
+        fake.inject("list", Reply(200, body), times=99)
+        peak, cpu = timed(lab, lab.bin / "slurmsync", status=1)[1:3]
+        runs.append(("", peak, 0, cpu / len(fake.calls("list"))))  # it tries several times
+        fake.faults.clear()
+        fake.requests.clear()
+    many = {"jobs": [{"job_id": 1, "nodes": "n[1-65536]"}] * 99}
+    for text in ("[" * 1000000, " " * 70000000, json.dumps(many)):
+        (lab.work / "big").write_text(text)
+        runs.append(timed(lab, "env", "SLURM_RESUME_FILE=big", lab.bin / "real-resume",
+                          "--foreground", "n-1"))
+        assert "without Slurm's resume file" in runs[-1][0]
+    peak, seconds = max(run[1] for run in runs), max(run[3] for run in runs)
+    print(f"{len(runs)} inputs past a limit: refused within {seconds:.2f} s and {peak:.0f} MB")
+    assert seconds < 1 and peak < 100, [run[1:] for run in runs]
 
 
 def registered_to_running(lab: Lab, fast_start: bool) -> None:
@@ -61,7 +99,12 @@ def measure(trial: Callable[[Lab], None]) -> bool:
     return not failure
 
 
+TRIALS: Dict[str, Callable[[Lab], None]] = {
+    **{f"resume-{kind}": partial(resume_a_thousand, kind=kind) for kind in FAKES},
+    "fast-start": partial(registered_to_running, fast_start=True),
+    "stock-start": partial(registered_to_running, fast_start=False),
+    "limits": past_the_limits,
+}
+
 if __name__ == "__main__":
-    sys.exit(not all([measure(lambda lab: resume_a_thousand(lab, "gce")),
-                      measure(lambda lab: registered_to_running(lab, True)),
-                      measure(lambda lab: registered_to_running(lab, False))]))
+    sys.exit(not all([measure(TRIALS[name]) for name in sys.argv[1:] or TRIALS]))

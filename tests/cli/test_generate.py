@@ -166,4 +166,4 @@ def test_startup_hands_slurmd_to_systemd_where_there_is_one(lab):
     ran = (lab.work / "ran").read_text().splitlines()
     assert ran[:3] == ["hostname cpu-3", "munge -n", "systemctl start munge"]
     assert ran[-1].startswith("systemd-run ")
-    assert ran[-1].endswith("slurmd -b -N cpu-3 --conf-server ctl:7000 -D")
+    assert ran[-1].endswith("slurmd -N cpu-3 --conf-server ctl:7000 -D")

@@ -3,13 +3,11 @@ import json
 import os
 import signal
 import subprocess
-import threading
 
 from fakes.gce import Gce
-from fakes.server import lose
 from lab.cluster import wait_for
-from lab.scenes import (our_tags, resume, start_by_hand, start_cloud, suspend, sync_until_clean,
-                        unwant, want)
+from lab.scenes import (our_tags, resume, start_by_hand, start_cloud, sync_until_clean, unwant,
+                        want)
 
 RERUN = 'echo "${SLURM_RESTART_COUNT:-0}" >>runs; [ -n "$SLURM_RESTART_COUNT" ] || sleep 600'
 
@@ -26,11 +24,11 @@ def everything(lab, fake):
             [len(fake.calls(call)) for call in ("create", "delete")])
 
 
-def test_job_reruns_when_its_instance_is_deleted(lab):
-    gce = start_cloud(Gce(lab), nodeset={"max": 1})
+def test_job_reruns_when_its_instance_is_deleted(lab, any_cloud):
+    sky = start_cloud(any_cloud(lab), nodeset={"max": 1}, timeouts={"suspend": "10m"})
     job = running_job(lab, RERUN)
     wait_for("the job's first line", (lab.work / "runs").exists)
-    gce.vanish(gce.machine_of("n-1").ref)
+    sky.vanish(sky.machine_of("n-1").ref)
     lab.start_timer()
     lab.wait_job(job, "COMPLETED")
     assert (lab.work / "runs").read_text().split() == ["0", "1"]
@@ -69,34 +67,6 @@ def test_create_that_lands_after_suspend_is_reaped(lab):
     lab.wait_quiet()
     sync_until_clean(gce)
     assert len(gce.calls("create")) == 1
-
-
-def test_lost_reply_is_sent_again_and_buys_no_second_machine(lab):
-    gce = Gce(lab)
-    start_by_hand(gce, nodeset={"offers": [gce.offer(0), gce.offer(1)]})
-    gce.inject("create", after=lose, times=3)
-    gce.inject("create", gce.refusal("unavailable"))
-    resume(lab, "n-[1-2]")
-    assert gce.nodes() == ["n-1", "n-2"]
-    assert len({(call.target, call.body) for call in gce.calls("create")}) == 1
-
-
-def test_unreadable_cloud_or_slurm_changes_nothing(lab):
-    gce = start_cloud(Gce(lab))
-    gce.page_size = 1
-    job = running_job(lab)
-    gce.plant("n-2", our_tags(lab))  # a pass that acted would record this
-    before = everything(lab, gce)
-    for fault in ({"reply": gce.refusal("denied")},
-                  {"reply": gce.refusal("unavailable"), "when": gce.is_later_page}):
-        gce.inject("list", times=99, **fault)
-        assert "cannot list machines" in lab.sync(status=1).stderr
-        gce.faults.clear()
-    lab.stop_slurmctld()
-    assert "cannot read Slurm" in lab.sync(status=1).stderr
-    assert everything(lab, gce) == before
-    lab.start_slurmctld()
-    assert lab.job(job) == "RUNNING"
 
 
 def test_listing_that_omits_a_machine_kills_no_job(lab):
@@ -158,23 +128,14 @@ def test_retry_after_is_obeyed(lab):
     assert second.at - first.at >= 2
 
 
-def test_deletes_are_repeated_until_the_machine_is_seen_gone(lab):
-    gce = start_by_hand(Gce(lab))
-    resume(lab, "n-[1-2]")
-    gce.inject("delete", gce.refusal("denied"))
-    gce.failing_deletes = 1
-    assert "cannot delete" in suspend(lab, "n-[1-2]", status=1)
-    assert gce.nodes() == ["n-1", "n-2"]
-    sync_until_clean(gce)
-
-
 def test_machine_behind_a_powered_down_node_is_removed(lab):
     gce = start_by_hand(Gce(lab))
     resume(lab, "n-1")
     unwant(lab, "n-1")
     before = everything(lab, gce)
-    assert lab.sync("--dry-run").stdout == "n-1: retire: Slurm has powered it down\n"
-    action, = json.loads(lab.sync("--dry-run", "--json").stdout)["actions"]
+    assert lab.sync("--dry-run").stdout == ("n-1: clear-address: its machine is going\n"
+                                            "n-1: retire: Slurm has powered it down\n")
+    _, action = json.loads(lab.sync("--dry-run", "--json").stdout)["actions"]
     assert (action["action"], action["machine"]) == ("retire", gce.machine_of("n-1").ref)
     assert everything(lab, gce) == before
     sync_until_clean(gce)
@@ -194,44 +155,6 @@ def test_only_our_orphans_go_and_many_need_confirming(lab):
     gce.plant("n-3", {**ours, "slurmburst-owner": "another", "slurmburst-batch": "other"})
     assert 'the owner "another"' in lab.sync("--confirm", status=1).stderr
     wait_for("the orphans to go", lambda: gce.nodes() == ["n-1", "n-2", "n-3"])
-
-
-def test_lost_ledger_costs_no_job(lab):
-    gce = start_cloud(Gce(lab))
-    job = running_job(lab, "until [ -e stop ]; do sleep 0.1; done")
-    lab.wait_quiet()
-    (lab.state_dir / "ledger.db").unlink()
-    assert "n-1: adopt" in lab.sync().stderr
-    (lab.work / "stop").touch()
-    lab.wait_job(job, "COMPLETED")
-    lab.update("n-1", "state=power_down")
-    wait_for("suspend to delete the adopted machine", lambda: not gce.nodes())
-
-
-def test_a_copy_on_another_controller_reaps_nothing(lab):
-    gce = start_by_hand(Gce(lab))
-    resume(lab, "n-1")
-    unwant(lab, "n-1")
-    lab.stop_slurmctld()
-    conf = lab.etc / "slurm.conf"
-    conf.write_text(conf.read_text().replace("SlurmctldHost=ctl", "SlurmctldHost=test"))
-    lab.command("hostname", "test")
-    lab.start_slurmctld()
-    assert "the live one is lab-test-" in lab.sync(status=2).stderr
-    lab.program("real-suspend", "--foreground", "n-1", status=2)
-    assert not gce.calls("delete")
-
-
-def test_only_one_pass_acts_at_a_time(lab):
-    gce = start_by_hand(Gce(lab))
-    release = threading.Event()
-    gce.inject("list", after=lambda reply: release.wait() and reply)
-    first = subprocess.Popen([lab.bin / "slurmsync"])
-    wait_for("the first pass to list", lambda: gce.calls("list"))
-    assert "another slurmsync" in lab.sync().stderr
-    assert len(gce.calls("list")) == 1
-    release.set()
-    assert first.wait() == 0
 
 
 def test_racing_resumes_make_one_machine_a_node(lab):

@@ -31,6 +31,7 @@ STATES = {"starting": ("Creating", "starting"), "running": ("Succeeded", "runnin
 
 class Azure(FakeCloud):
     PLACES = ("1", "2")
+    BATCH_LIMIT = 1000
 
     def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
         self.auth: AzureAuth = AzureAuth(lab)
@@ -232,7 +233,8 @@ class Azure(FakeCloud):
         address = machine.address if machine and part["primary"] else "192.0.2.9"
         return {"name": name, "properties": {
             "primary": part["primary"], **({"virtualMachine": user} if user else {}),
-            "ipConfigurations": [{"properties": {"primary": True, "privateIPAddress": address}}]}}
+            "ipConfigurations": [{"properties": {"primary": True, "privateIPAddress": address}}]
+            if not self.addressless else []}}
 
     def list_parts(self, request: Request, collection: str) -> Reply:
         unlisted = set(self.machines) - {machine.ref for machine in self.listed()}

@@ -44,6 +44,7 @@ def user_scripts(user_data: str) -> List[str]:
 
 class FakeCloud(Server):
     PLACES: Tuple[str, str]  # two zones or subnets that offers may name
+    BATCH_LIMIT: int  # the machines that our client asks for in one batch
     auth: Issuer
 
     def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
@@ -53,9 +54,12 @@ class FakeCloud(Server):
         self.boots = True  # if not, machines run but start no slurmd
         self.capacity: Dict[str, int] = {}  # machines that still fit, by place; else any number
         self.listing_lag = 0.0
+        self.id_lag = 0.0  # where ids lag too: how long one is unknown even when asked for
         self.page_size = 500
         self.create_seconds = 0.3
         self.delete_seconds = 0.3
+        self.failing_deletes = 0  # so many are accepted, and fail later
+        self.addressless = False  # whether listings lack addresses
         self.hidden: List[str] = []  # refs that listings omit, though they exist
         self._agenda: List[Tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
@@ -93,6 +97,11 @@ class FakeCloud(Server):
         raise NotImplementedError
 
     # The life of a machine.
+
+    def boot_slowly(self) -> None:
+        """For tests that restart the controller under jobs: a machine that boots within seconds of
+        the request needs `slurmd -b`, which a real one never does."""
+        self.create_seconds = 4
 
     def later(self, seconds: float, act: Callable[[], None]) -> None:
         heapq.heappush(self._agenda, (time.monotonic() + seconds, next(self._order), act))
@@ -141,10 +150,15 @@ class FakeCloud(Server):
             self.machines[ref].state = "stopped"
             self.lab.machines.halt(ref)
 
-    def delete(self, ref: str) -> None:
+    def delete(self, ref: str) -> bool:
+        """False if the delete, though accepted, is to fail."""
+        if self.failing_deletes:
+            self.failing_deletes -= 1
+            return False
         self.machines[ref].state = "deleting"
         self.lab.machines.halt(ref)
         self.later(self.delete_seconds, lambda: self.vanish(ref))
+        return True
 
     def vanish(self, ref: str) -> None:
         """Deletes a machine at once, as someone at the cloud's console might."""

@@ -35,17 +35,20 @@ class Metadata(Server):
         return "metadata", partial(self.answer, request)
 
     def answer(self, request: Request) -> Reply:
-        machine, = (m for m in list(self.ec2.machines.values()) if m.address == request.peer)
+        machine, = (m for m in list(self.ec2.machines.values())
+                    if m.address == request.peer and m.state == "running")
         if (request.method, request.path) == ("PUT", "/latest/api/token"):
             return Reply(200, f"for-{machine.ref}")
         if request.headers.get("x-aws-ec2-metadata-token") != f"for-{machine.ref}":
             return Reply(401)
-        return Reply(200, str(machine.spec["index"])) \
-            if request.path == "/latest/meta-data/ami-launch-index" else Reply(404)
+        value = {"ami-launch-index": str(machine.spec["index"]), "instance-id": machine.ref}.get(
+            request.path.removeprefix("/latest/meta-data/"))
+        return Reply(200, value) if value else Reply(404)
 
 
 class Ec2(FakeCloud):
     PLACES = ("subnet-0a", "subnet-0b")
+    BATCH_LIMIT = 500
 
     def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
         self.auth: AwsAuth = AwsAuth(lab)
@@ -53,7 +56,6 @@ class Ec2(FakeCloud):
         self.launches: Dict[Tuple[str, str], Tuple[Tree, List[Machine]]] = {}  # by zone and token
         self.terminated: Dict[str, Machine] = {}
         self.protected: Set[str] = set()
-        self.id_lag = 0.0  # how long a new id is unknown even when it is asked for
         self.index_of: Callable[[int], int] = lambda position: position
         self.calls_allowed = {"create": Bucket(5, 2), "delete": Bucket(100, 5),
                               "other": Bucket(100, 20)}
@@ -178,7 +180,7 @@ class Ec2(FakeCloud):
 
     def describe(self, machine: Machine) -> Tree:
         code, name = STATES[machine.state]
-        address = None if machine.state == "terminated" else machine.address
+        address = None if machine.state == "terminated" or self.addressless else machine.address
         reason = machine.spec.get("reason", "Client.UserInitiatedShutdown") if code > 16 else None
         return {
             "networkInterfaceSet": [{"privateIpAddress": "192.0.2.9", "tagSet": [],

@@ -43,6 +43,7 @@ def timestamp(seconds: float) -> str:
 
 class Gce(FakeCloud):
     PLACES = ("europe-west4-a", "europe-west4-b")
+    BATCH_LIMIT = 5000
 
     def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
         self.auth: GoogleAuth = GoogleAuth(lab)
@@ -50,7 +51,6 @@ class Gce(FakeCloud):
         self.templates: Dict[str, Resource] = {}
         self.operations: Dict[str, Resource] = {}
         self.create_errors: List[Resource] = []  # each fails one whole operation, in turn
-        self.failing_deletes = 0  # so many are accepted, and fail later
         super().__init__(lab, tls)
         self.auth.url = self.url
 
@@ -205,11 +205,13 @@ class Gce(FakeCloud):
             instancesBulkInsertOperationMetadata={"perLocationStatus": {f"zones/{zone}": status}}))
 
     def describe(self, machine: Machine) -> Resource:
-        address = {"networkIP": machine.address} if machine.address else {}
+        known = machine.address and not self.addressless
+        address = {"networkIP": machine.address} if known else {}
         return {"kind": "compute#instance", "id": machine.spec["id"], "name": machine.ref,
                 "creationTimestamp": timestamp(machine.created), "status": STATUS[machine.state],
                 "zone": f"{LINK}/zones/{machine.place}", "labels": machine.tags,
-                "networkInterfaces": [{"name": "nic0", **address}]}
+                "networkInterfaces": [{"name": "nic1", "networkIP": "192.0.2.9"},
+                                      {"name": "nic0", **address}]}
 
     def page(self, request: Request, kind: str, items: List[Resource]) -> Resource:
         """Filters within the page, so a page can be empty and yet not the last."""
@@ -247,13 +249,10 @@ class Gce(FakeCloud):
         machine, errors = self.find(zone, name), []
         if machine.state == "starting":
             raise Refusal(error(400, "resourceNotReady", f"The resource '{name}' is not ready"))
-        if self.failing_deletes:
-            self.failing_deletes -= 1
+        self.leaked += [f"a disk of {name}" for disk in machine.spec.get("disks", [])
+                        if "initializeParams" in disk and not disk.get("autoDelete")]
+        if not self.delete(name):
             errors = [{"code": "INTERNAL_ERROR", "message": "Internal error."}]
-        else:
-            self.leaked += [f"a disk of {name}" for disk in machine.spec.get("disks", [])
-                            if "initializeParams" in disk and not disk.get("autoDelete")]
-            self.delete(name)
         operation = self.new_operation(zone, "delete", targetId=machine.spec["id"])
         self.later(self.delete_seconds, lambda: self.finish(operation, *errors))
         return operation

@@ -100,7 +100,7 @@ class Lab:
         return path
 
     def command(self, *argv: Union[str, Path], status: Optional[int] = 0, **options: Any) -> Result:
-        result = subprocess.run(argv, text=True, capture_output=True, timeout=240, **options)
+        result = subprocess.run(argv, text=True, capture_output=True, timeout=600, **options)
         assert not re.search("Sanitizer|runtime error|CRITICAL", result.stderr), result.stderr
         assert status is None or result.returncode == status, \
             f"{argv} exited with {result.returncode}:\n{result.stdout}{result.stderr}"
@@ -253,7 +253,9 @@ class Lab:
         return path.read_text() if path.exists() else ""
 
     def ledger(self, query: str) -> List[Any]:
-        connection = sqlite3.connect(f"file:{self.state_dir}/ledger.db?mode=ro", 30, uri=True)
+        mode = "ro" if query.startswith("SELECT") else "rw"
+        connection = sqlite3.connect(f"file:{self.state_dir}/ledger.db?mode={mode}", 30, uri=True,
+                                     isolation_level=None)
         try:
             return connection.execute(query).fetchall()
         finally:

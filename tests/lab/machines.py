@@ -1,6 +1,7 @@
 """Machines for the fake clouds: each is a set of namespaces on the lab's bridge."""
 import os
 import subprocess
+import time
 from pathlib import Path
 from typing import Dict, List, Optional
 
@@ -23,8 +24,11 @@ class Machines:
         self.munge_key = munge_key
         self.running: Dict[str, "subprocess.Popen[bytes]"] = {}
         self.addresses = 0
+        self.freed: List[str] = []  # addresses to hand out again
 
     def new_address(self) -> str:
+        if self.freed:
+            return self.freed.pop()
         self.addresses += 1
         return f"10.77.{1 + self.addresses // 250}.{1 + self.addresses % 250}"
 
@@ -40,6 +44,7 @@ class Machines:
         with open(home / "console", "ab") as console:
             process = subprocess.Popen(
                 ["unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child",
+                 "--time", f"--boottime=-{int(time.clock_gettime(time.CLOCK_BOOTTIME))}",
                  "--mount-proc", "bash", "-c", 'exec "$@" 3>&1 >&2', "boot",
                  Path(__file__).with_name("boot.sh"), home, hostname, address, self.munge_key],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=console, cwd="/",
@@ -48,8 +53,12 @@ class Machines:
         self.running[name] = process
         process.stdout.readline()
         run("ip", "link", "add", f"v{process.pid}", "master", BRIDGE, "up", "type", "veth",
-            "peer", "name", "eth0", "netns", str(process.pid))
+            "peer", "name", "eth0", "address", self.mac(address), "netns", str(process.pid))
         os.write(process.stdin.fileno(), b"\n")
+
+    def mac(self, address: str) -> str:
+        """As in a cloud, an address that is reused keeps its place in everyone's ARP cache."""
+        return "02:01:" + ":".join(f"{int(part):02x}" for part in address.split("."))
 
     def halt(self, name: str) -> None:
         process = self.running.pop(name, None)

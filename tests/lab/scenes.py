@@ -1,5 +1,8 @@
 """Clusters that many tests start from."""
-from typing import Any, Dict, Optional, TypeVar
+import os
+import re
+import time
+from typing import Any, Dict, List, Optional, TypeVar
 
 import yaml
 
@@ -27,14 +30,14 @@ def start_cloud(fake: Fake, *site: str, nodeset: Optional[Dict[str, Any]] = None
     return fake
 
 
-def start_by_hand(fake: Fake, **options: Any) -> Fake:
+def start_by_hand(fake: Fake, *site: str, **options: Any) -> Fake:
     """The same, but Slurm's calls of resume and suspend do nothing, and machines start no slurmd.
     So a test can run our programs itself, one at a time."""
     fake.boots = False
     for name in ("resume", "suspend"):
         (fake.lab.bin / name).rename(fake.lab.bin / f"real-{name}")
         (fake.lab.bin / name).symlink_to("/bin/true")
-    return start_cloud(fake, **options)
+    return start_cloud(fake, *site, **options)
 
 
 def resume(lab: Lab, nodes: str, *options: str, status: int = 0) -> str:
@@ -73,3 +76,60 @@ def our_tags(lab: Lab, batch: str = "planted0") -> Dict[str, str]:
     config = yaml.safe_load((lab.etc / "config.yaml").read_text())
     return {"slurmburst-cluster": config["id"], "slurmburst-owner": config["owner"],
             "slurmburst-batch": batch}
+
+
+def start_jobs(lab: Lab, *nodes: str, partition: str = "main") -> List[str]:
+    """One job on each node, which runs until finish_jobs()."""
+    jobs = [lab.submit(f"echo >>began-$SLURM_JOB_ID; until [ -e {lab.work}/stop ]; do sleep 0.3; "
+                       "done", "-w", node, "-p", partition) for node in nodes]
+    wait_for("the jobs to run", lambda: all((lab.work / f"began-{job}").exists() for job in jobs))
+    lab.wait_quiet()
+    return jobs
+
+
+def finish_jobs(lab: Lab, jobs: List[str]) -> None:
+    """Fails unless each ran once, to its end."""
+    (lab.work / "stop").touch()
+    for job in jobs:
+        lab.wait_job(job, "COMPLETED")
+        assert (lab.work / f"began-{job}").read_text() == "\n"
+    (lab.work / "stop").unlink()
+
+
+def sync_for(lab: Lab, seconds: float, status: Optional[int] = 0) -> None:
+    """Passes until every grace of so many seconds has run out, and one more."""
+    end = time.monotonic() + seconds
+    wait_for("the passes", lambda: lab.sync(status=status) and time.monotonic() > end)
+    lab.sync(status=status)
+
+
+def check_at_rest(fake: FakeCloud) -> None:
+    """Each machine of ours backs exactly one powered node; each node out of service says why."""
+    lab = fake.lab
+
+    def agrees() -> bool:
+        lab.sync(status=None)
+        rows = [row.split("|", 2) for row in lab.out(
+            "sinfo", "-ahN", "-O", "NodeList:|,StateComplete:|,Reason:").splitlines()]
+        assert all(reason != "none" for _, state, reason in rows
+                   if {"down", "drain"} & set(state.split("+")))
+        with fake.lock:
+            ours = [fake.node_of(machine) for machine in fake.machines.values()
+                    if machine.tags.items() >= mark.items()]
+        return sorted(ours) == sorted({node for node, state, _ in rows if "cloud" in state
+                                       and not re.search("power(ed|ing)_down", state)})
+
+    mark = our_tags(lab)
+    del mark["slurmburst-batch"]
+    wait_for("machines and nodes to agree", agrees)
+
+
+def wrap_slurm(lab: Lab) -> Dict[str, str]:
+    """`paths` for cluster.yaml, under which each Slurm command first sources lab.dir/hook."""
+    directory = lab.dir / "slurm-bin"
+    directory.mkdir()
+    for tool in ("sinfo", "squeue", "scontrol"):
+        lab.command("install", "/dev/stdin", directory / tool, input=(
+            f"#!/bin/sh\nPATH={os.environ['PATH']} tool={tool}\n"
+            f"[ ! -e {lab.dir}/hook ] || . {lab.dir}/hook\nexec {tool} \"$@\"\n"))
+    return {"slurm_bin": str(directory)}

@@ -69,8 +69,9 @@ static const struct plan_case {
     { "suspend-spares-busy-node", NODE_BUSY, SERVED, NOT_LISTED, "leave" },
     { "asked-power-down-waits-for-job", NODE_BUSY | NODE_POWER_DOWN_ASKED, SERVED, RUNNING, "" },
     { "draining-node-keeps-machine", NODE_BUSY | NODE_DRAIN, SERVED, RUNNING, "", "mine" },
-    { "suspend-retires", FALLING, SERVED, NOT_LISTED, "retire" },
-    { "timed-out-boot-is-retired", FAILED, BOOTED, NOT_LISTED, "retire", "ResumeTimeout reached" },
+    { "suspend-retires", FALLING, SERVED, NOT_LISTED, "clear-address retire" },
+    { "timed-out-boot-is-retired", FAILED, BOOTED, NOT_LISTED, "clear-address retire",
+      "ResumeTimeout reached" },
     { "failed-listing-is-not-loss", NODE_BUSY, SERVED, LISTING_FAILED, "" },
     { "failed-listing-retires-nothing", OFF, SERVED, LISTING_FAILED, "" },
     { "failed-listing-launches-nothing", RISING, NO_LAUNCH, LISTING_FAILED, "" },
@@ -98,7 +99,19 @@ static const struct plan_case {
     { "other-owner-is-not-adopted", NODE_BUSY, NO_LAUNCH, FOREIGN, "alert" },
     { "failed-node-returns", FAILED, NO_LAUNCH, UNLISTED, "return", OURS },
     { "administrators-down-stays", FAILED, NO_LAUNCH, UNLISTED, "", "bad disk" },
-    { "drain-stays", FAILED | NODE_DRAIN, NO_LAUNCH, UNLISTED, "", OURS },
+    { "drain-stays", FAILED | NODE_DRAIN, NO_LAUNCH, UNLISTED, "", "Not responding" },
+    { "held-back-node-returns", OFF | NODE_DRAIN, NO_LAUNCH, UNLISTED, "return", OURS },
+    { "completing-node-keeps-machine", NODE_IDLE | NODE_COMPLETING | NODE_POWER_DOWN_ASKED, SERVED,
+      RUNNING, "" },
+    { "small-machine-is-given-back", NODE_IDLE | NODE_DRAIN | NODE_INVALID, BOOTED, RUNNING,
+      "give-back", "Low RealMemory" },
+    { "invalid-node-keeps-a-drain", NODE_IDLE | NODE_DRAIN | NODE_INVALID, BOOTED, RUNNING, "",
+      "mine" },
+    { "silent-node-gets-its-address-again", NODE_BUSY | NODE_NOT_RESPONDING, SERVED, RUNNING,
+      "announce" },
+    { "node-is-freed-once-its-machine-is-gone", FALLING, NO_LAUNCH, UNLISTED, "free" },
+    { "freeing-would-undo-a-drain", FALLING | NODE_DRAIN, NO_LAUNCH, UNLISTED, "", "mine" },
+    { "retired-machine-that-serves-waits", NODE_BUSY, RETIRED, RUNNING, "power-down" },
     { "old-reason-is-no-state", OFF, NO_LAUNCH, UNLISTED, "", OURS },
     { "dead-slurmd-is-powered-down", NODE_DOWN, SERVED, RUNNING, "power-down", "Not responding" },
     { "min-node-is-started", OFF, NO_LAUNCH, UNLISTED, "power-up", .node = "n-1" },
@@ -112,6 +125,7 @@ typedef struct {
     Snapshot *slurm;
     GPtrArray *nodes;
     gboolean confirmed;
+    GHashTable *addresses;
 } Scene;
 
 static Scene scene_new(void)
@@ -122,9 +136,12 @@ static Scene scene_new(void)
                     NULL,
                     snapshot_new(),
                     strings_new(),
-                    FALSE };
+                    FALSE,
+                    index_new() };
 
     config_set_identity(scene.config, "aaaaaaaa", "us");
+    scene.records->pass_ms = NOW;
+    scene.records->watch_ms = LONG_AGO;
     return scene;
 }
 
@@ -135,6 +152,7 @@ static void scene_clear(Scene *scene)
     snapshot_free(scene->slurm);
     config_free(scene->config);
     g_ptr_array_unref(scene->nodes);
+    g_hash_table_unref(scene->addresses);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scene, scene_clear)
 
@@ -169,7 +187,7 @@ static Launch *add_launch(Scene *scene, const char *node, Ledgered kind)
                         .state = state_of(kind),
                         .ref = has_machine ? instance_name(node, "b") : NULL,
                         .address = has_machine ? g_strdup("10.0.0.1") : NULL,
-                        .announced = has_machine && kind != UNANNOUNCED,
+                        .announced = kind == BOOTED || kind == SERVED,
                         .fault = refused ? FAULT_QUOTA : FAULT_NONE,
                         .cause = g_strdup("over quota"),
                         .seen_ms = kind == NEW_STRAY ? NOW : LONG_AGO,
@@ -223,7 +241,8 @@ static void add_node(Scene *scene, const char *name, const struct plan_case *c, 
 static GPtrArray *plan(const Scene *scene)
 {
     return plan_make(&(View){ scene->config, scene->records, scene->survey, scene->slurm,
-                              scene->nodes, NOW, scene->confirmed });
+                              scene->nodes, NOW, scene->confirmed, !scene->survey,
+                              scene->addresses });
 }
 
 static guint count(const Scene *scene, ActionKind kind)
@@ -329,6 +348,66 @@ static void test_lookup_waits_out_the_lag(void)
     g_assert_true(early->len == 0 && due->len == 1 && due->pdata[0] == launch);
 }
 
+static void test_network_cut(void)
+{
+    g_auto(Scene) scene = scene_new();
+
+    add_node(&scene, "n-[2-7]",
+             &(struct plan_case){ "", NODE_DOWN, SERVED, RUNNING, .reason = "Not responding" }, 0);
+    g_assert_cmpuint(count(&scene, ACT_ALERT), ==, 6);
+    scene.confirmed = TRUE;
+    g_assert_cmpuint(count(&scene, ACT_POWER_DOWN), ==, 6);
+}
+
+static void test_gap_in_the_passes(void)
+{
+    g_auto(Scene) scene = scene_new();
+
+    add_node(&scene, "n-2", &(struct plan_case){ "", NODE_BUSY, SERVED, CONFIRMED_GONE }, 0);
+    add_node(&scene, "n-3", &(struct plan_case){ "", RISING, NO_LAUNCH, UNLISTED }, 0);
+    scene.records->pass_ms = NOW - 5 * MINUTE_MS;
+    g_assert_cmpuint(count(&scene, ACT_GIVE_BACK) + count(&scene, ACT_LAUNCH), ==, 0);
+    g_assert_cmpuint(count(&scene, ACT_WAIT), ==, 2);
+    scene.records->watch_ms = NOW - MINUTE_MS;
+    scene.records->pass_ms = NOW - 15 * SECOND_MS;
+    g_assert_cmpuint(count(&scene, ACT_GIVE_BACK) + count(&scene, ACT_LAUNCH), ==, 2);
+}
+
+static void test_probes_grow_apart(void)
+{
+    g_auto(Scene) scene = scene_new();
+    Breaker *breaker = g_new(Breaker, 1);
+
+    *breaker = (Breaker){ g_strdup("n"), 3, 0, NOW - 4 * MINUTE_MS, 0, g_strdup("n-2") };
+    g_ptr_array_add(scene.records->breakers, breaker);
+    add_node(&scene, "n-[2-5]", &(struct plan_case){ "", OFF, NO_LAUNCH, UNLISTED }, 0);
+    g_assert_true(count(&scene, ACT_POWER_UP) == 1 && count(&scene, ACT_HOLD_BACK) == 3);
+    add_node(&scene, "n-[6-8]", &(struct plan_case){ "", RISING, NO_LAUNCH, UNLISTED }, 0);
+    g_assert_true(count(&scene, ACT_POWER_UP) == 0 && count(&scene, ACT_LAUNCH) == 1);
+    breaker->probes = 1;
+    g_assert_true(count(&scene, ACT_LAUNCH) == 0 && count(&scene, ACT_GIVE_BACK) == 3);
+    breaker->failures = 2;
+    g_assert_true(count(&scene, ACT_LAUNCH) == 3 && count(&scene, ACT_HOLD_BACK) == 0);
+}
+
+static void test_two_machines_for_one_node(void)
+{
+    g_auto(Scene) scene = scene_new();
+    Launch *stray = add_launch(&scene, "n-2", OLD_STRAY);
+
+    add_node(&scene, "n-2", &(struct plan_case){ "", NODE_IDLE, SERVED, RUNNING }, 0);
+    set_string(&stray->ref, "n-2-c");
+    add_sighting(&scene, "n-2", NULL, REPLACED);
+    set_string(&((Instance *)survey_instances(scene.survey)->pdata[1])->address, "10.0.0.2");
+    g_assert_cmpuint(count(&scene, ACT_RETIRE) + count(&scene, ACT_ADOPT), ==, 0);
+    index_put(scene.addresses, "n-2", "10.0.0.1");
+    g_assert_true(count(&scene, ACT_RETIRE) == 1 && count(&scene, ACT_ADOPT) == 0);
+    index_put(scene.addresses, "n-2", "10.0.0.2");
+    g_assert_true(count(&scene, ACT_RETIRE) == 0 && count(&scene, ACT_ADOPT) == 1);
+    snapshot_add(scene.slurm, scene.nodes, &(Node){ NODE_BUSY });
+    g_assert_cmpuint(count(&scene, ACT_RETIRE) + count(&scene, ACT_ADOPT), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -336,6 +415,10 @@ int main(int argc, char **argv)
     g_test_add_func("/plan/cooldown-spares-lost-nodes", test_cooldown_spares_lost_nodes);
     g_test_add_func("/plan/loss-keeps-a-drain-reason", test_loss_keeps_a_drain_reason);
     g_test_add_func("/plan/mass-vanishing", test_mass_vanishing);
+    g_test_add_func("/plan/network-cut", test_network_cut);
+    g_test_add_func("/plan/gap-in-the-passes", test_gap_in_the_passes);
+    g_test_add_func("/plan/probes-grow-apart", test_probes_grow_apart);
+    g_test_add_func("/plan/two-machines-for-one-node", test_two_machines_for_one_node);
     g_test_add_func("/plan/orphan-limit", test_orphan_limit);
     g_test_add_func("/plan/partial-slurm-makes-no-orphan", test_partial_slurm_makes_no_orphan);
     g_test_add_func("/plan/lookup-waits-out-the-lag", test_lookup_waits_out_the_lag);

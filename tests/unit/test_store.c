@@ -96,8 +96,8 @@ static void test_new_launch_is_no_stray(Shared *s, const void *data)
 
     (void)data;
     claim(s->a, "one", "n1");
-    g_assert_false(IN_TRANSACTION(s->b, ledger_record_stray(s->b, &own)));
-    g_assert_true(IN_TRANSACTION(s->b, ledger_record_stray(s->b, &other)));
+    g_assert_false(IN_TRANSACTION(s->b, ledger_record_stray(s->b, &own, FALSE)));
+    g_assert_true(IN_TRANSACTION(s->b, ledger_record_stray(s->b, &other, FALSE)));
     g_assert_false(IN_TRANSACTION(s->b, ledger_adopt(s->b, &other, TRUE, 0)));
 }
 

@@ -8,15 +8,16 @@
 
 /* The token goes through a pipe, to stay out of the list of processes. */
 #define NODE_NAME                                                             \
-    "imds() { curl -fsS --noproxy '*' --max-time 5 --retry 5 \"$@\"; }\n"     \
-    "node_name() {\n"                                                         \
+    "fetch() { curl -fsS --noproxy '*' --max-time 5 --retry 5 \"$@\"; }\n"    \
+    "imds() {\n"                                                              \
     "    url=${AWS_EC2_METADATA_SERVICE_ENDPOINT:-http://169.254.169.254}\n"  \
-    "    token=$(imds -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 60' "  \
+    "    token=$(fetch -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 60' " \
     "\"${url%/}/latest/api/token\") &&\n"                                     \
-    "        index=$(echo \"X-aws-ec2-metadata-token: $token\" | imds -H @- " \
-    "\"${url%/}/latest/meta-data/ami-launch-index\") &&\n"                    \
-    "        nodes | sed -n \"$((index + 1))p\"\n"                            \
-    "}"
+    "        echo \"X-aws-ec2-metadata-token: $token\" | fetch -H @- "        \
+    "\"${url%/}/latest/meta-data/$1\"\n"                                      \
+    "}\n"                                                                     \
+    "instance_id() { imds instance-id; }\n"                                   \
+    "node_name() { index=$(imds ami-launch-index) && nodes | sed -n \"$((index + 1))p\"; }"
 
 /* Node names are letters, digits and hyphens, so they need no escapes here. */
 static char *prelude_for(const char *hostlist)

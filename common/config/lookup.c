@@ -1,0 +1,54 @@
+/* lookup.c - finding things in a Config. */
+#include "config/config.h"
+
+const CloudConfig *config_cloud(const Config *config, const char *name)
+{
+    EACH (const CloudConfig, cloud, config->clouds)
+        if (same(cloud->name, name))
+            return cloud;
+    return NULL;
+}
+
+const NodeSet *config_nodeset(const Config *config, const char *name)
+{
+    EACH (const NodeSet, nodeset, config->nodesets)
+        if (same(nodeset->name, name))
+            return nodeset;
+    return NULL;
+}
+
+const Partition *config_partition(const Config *config, const char *name)
+{
+    EACH (const Partition, partition, config->partitions)
+        if (same(partition->name, name))
+            return partition;
+    return NULL;
+}
+
+const NodeSet *config_nodeset_of(const Config *config, const char *node)
+{
+    EACH (const NodeSet, nodeset, config->nodesets)
+        if (hostlist_find(nodeset->nodes, node) >= 0)
+            return nodeset;
+    return NULL;
+}
+
+GPtrArray *config_nodes(const Config *config)
+{
+    GPtrArray *all = strings_new();
+
+    EACH (const NodeSet, nodeset, config->nodesets) {
+        g_autoptr(GPtrArray) names = hostlist_names(nodeset->nodes);
+
+        EACH (const char, name, names)
+            g_ptr_array_add(all, g_strdup(name));
+    }
+    return all;
+}
+
+gboolean config_on_controller(const Config *config, const NodeSet *nodeset)
+{
+    const Offer *first = nodeset->offers->pdata[0];
+
+    return config_cloud(config, first->cloud)->type->on_controller;
+}

@@ -1,0 +1,190 @@
+/* sim.h - the real planner, engine, Slurm module and ledger, as many overlapping programs in one
+ * process, against a model Slurm and a cloud in memory. Time is virtual, and every choice comes
+ * from the seed, so a run replays exactly. */
+#pragma once
+#include <sqlite3.h>
+
+#include "cloud/cloud.h"
+#include "model/node.h"
+
+enum {
+    SIM_NODES = 6,
+    SIM_JOBS = 12,
+};
+
+/* Each seed turns on some of these, at rates of its own. */
+#define TROUBLES(X)                                       \
+    X(KILL, "program killed")                             \
+    X(STALL, "program stalled")                           \
+    X(DISK_FULL, "commit failed")                         \
+    X(LEDGER_LOST, "ledger lost")                         \
+    X(LEDGER_RESTORED, "old ledger restored")             \
+    X(LOST_REPLY, "reply lost")                           \
+    X(LATE_CREATE, "create landed after its timeout")     \
+    X(CLOUD_ERROR, "cloud unavailable")                   \
+    X(THROTTLE, "call throttled")                         \
+    X(STOCK_OUT, "machine refused")                       \
+    X(LISTING_LAG, "machine listed late")                 \
+    X(LISTING_GAP, "machine left out of a listing")       \
+    X(LISTING_FAILED, "listing failed")                   \
+    X(FAILED_DELETE, "accepted delete failed")            \
+    X(PREEMPTION, "machine preempted")                    \
+    X(FAILED_BOOT, "boot failed")                         \
+    X(SLURM_SILENT, "Slurm's answer lost or cut short")   \
+    X(RESTART, "controller restarted")                    \
+    X(EXTRA_CALL, "resume or suspend called out of turn") \
+    X(FORCED_OFF, "node forced off by the administrator") \
+    X(DRAINED, "node drained by the administrator")
+
+/* What docs/safety.md lists as remaining. They are counted, and do not fail a seed. */
+#define RACES(X)                                                                       \
+    X(OLD_MACHINE, "a machine of an earlier power-up registered")                      \
+    X(TWIN, "the ledger was replaced under a launch, which came late or was repeated") \
+    X(DRAIN_UNDONE, "a drain or resume came between our reading and our update")
+
+#define AS_TROUBLE(id, words) TROUBLE_##id,
+#define AS_RACE(id, words) RACE_##id,
+typedef enum {
+    TROUBLES(AS_TROUBLE) TROUBLE_KINDS
+} Trouble;
+typedef enum {
+    RACES(AS_RACE) RACE_KINDS
+} Race;
+
+typedef struct {
+    guint64 troubles[TROUBLE_KINDS], races[RACE_KINDS];
+    guint64 seeds, failures, programs, machines, jobs, virtual_s;
+} Tally;
+
+typedef struct {
+    char *ref, *batch, *token;
+    const char *cloud, *owner;
+    char *location;
+    int node, address;
+    InstanceState state;
+    gboolean boots, registered, doomed;
+    gint64 asked_ms, deadline_ms; /* of its batch */
+    gint64 made_ms, listed_ms, ready_ms, boot_ms, gone_ms;
+} Machine;
+
+typedef enum {
+    JOB_UNSUBMITTED,
+    JOB_PENDING,
+    JOB_CONFIGURING,
+    JOB_RUNNING,
+    JOB_DONE,
+} JobState;
+
+typedef struct {
+    JobState state;
+    int width;
+    gint64 length_ms, not_before_ms, end_ms;
+} Job;
+
+typedef struct {
+    Node node;
+    char address[32];
+    Job *job;
+    const Machine *worker; /* that the job is running on */
+    gint64 power_ms, idle_ms, heard_ms;
+    gint64 extra_ms;   /* when a program that was called out of turn last looked at it */
+    gint64 drained_ms; /* when the administrator did, or 0 */
+} ModelNode;
+
+typedef struct Sim Sim;
+
+/* One run of resume, suspend or slurmsync. */
+typedef struct {
+    World world;
+    Sim *sim;
+    char name[32];
+    GPtrArray *nodes; /* NULL for slurmsync */
+    gboolean confirmed, dead, saw_failed_listing;
+    gint64 skew_ms;     /* a dead program's clock races ahead, so that it unwinds at once */
+    gint64 snapshot_ms; /* when it first read the nodes' states */
+} Process;
+
+struct Sim {
+    Config *config;
+    GRand *dice;
+    Tally *tally;
+    double rates[TROUBLE_KINDS];
+    gboolean calm, verbose;
+    gint64 now_ms;
+    char *failure; /* the first broken invariant */
+    guint trace;   /* a hash of everything that was said */
+
+    Scheduler *scheduler;
+    TaskGroup *programs;
+    GPtrArray *sleepers, *locks;
+    Process *current;
+    guint started, running;
+
+    sqlite3 *ledger, *backup; /* the first keeps the one in memory alive */
+    int ledger_number;
+    gint64 replaced_ms[64]; /* by number */
+    char state_dir[32];
+
+    ModelNode nodes[SIM_NODES];
+    Job jobs[SIM_JOBS];
+    gint64 slurm_down_until_ms;
+    void (*call)(Sim *sim, const char *program, GPtrArray *nodes); /* takes `nodes` */
+
+    GPtrArray *machines, *creates;
+};
+
+/* scenario.c: NULL if every invariant held, and else the first that did not. */
+char *sim_run(guint32 seed, gboolean verbose, Tally *tally, guint *trace);
+Config *sim_prepare(const char *directory); /* gives one of the configurations */
+void sim_finish(void);
+gboolean sim_strikes(Sim *sim, Trouble trouble);
+gint64 sim_between(Sim *sim, gint64 low, gint64 high);
+void sim_say(Sim *sim, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void sim_fail(Sim *sim, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* world.c */
+void world_begin(Sim *sim);
+void world_end(Sim *sim);
+void sim_sleep(Sim *sim, gint64 duration_ms);
+void process_start(Sim *sim, const char *program, GPtrArray *nodes);
+
+/* Around each effect. FALSE if the program is dead: before, nothing is sent; after, nothing heard.
+ */
+gboolean process_send(Process *process, gboolean may_stall);
+gboolean process_receive(Process *process);
+
+/* ledger.c */
+void ledgers_prepare(void);
+void ledgers_watch(Sim *sim);
+gboolean ledger_was_replaced(const Sim *sim, gint64 from_ms, gint64 to_ms);
+void ledger_back_up(Sim *sim);
+void ledger_replace(Sim *sim, gboolean from_backup);
+gint64 ledger_count(Sim *sim, const char *sql, const char *value);
+
+/* slurm.c */
+void model_begin(Sim *sim);
+void model_tick(Sim *sim);
+gboolean model_update(Sim *sim, int index, const char *state, const char *reason);
+void model_register(Sim *sim, const Machine *machine);
+void model_requeue(Sim *sim, Job *job);
+char *model_state(const ModelNode *node);
+
+/* Fails the seed if ending this node's job would kill one whose machines are all healthy. */
+void model_check_harmless(Sim *sim, int index, const char *deed);
+
+/* commands.c */
+CommandResult *model_command(World *world, const Command *command, GError **error);
+int node_index(const char *name);
+char *node_name(int index);
+
+/* cloud.c */
+extern const CloudType *const sim_cloud_types[];
+void cloud_begin(Sim *sim);
+void cloud_tick(Sim *sim);
+void cloud_preempt(Sim *sim);
+gboolean cloud_has_creates_under_way(const Sim *sim);
+gboolean machine_is_healthy(const Machine *machine);
+gboolean machine_is_current(const Sim *sim, const Machine *machine);
+
+/* script.c: plays steps from standard input on the model Slurm alone. */
+int script_play(Config *config);

@@ -1,0 +1,82 @@
+"""A quick, fixed share of the simulator's seeds, and proof that it can fail."""
+import json
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from lab.cluster import BUILD, ROOT
+
+SIM = BUILD / "tests/sim"
+KEPT = [line.split()[0] for line in (ROOT / "tests/sim/seeds.txt").read_text().splitlines()
+        if line[:1].isdigit()]
+
+# A file, its text, what is planted in place of that, and what the simulator must then report.
+PLANTS = {
+    "reading-slurm-before-the-ledger": (
+        "engine/pass.c", [
+            (" || !read_nodes(engine, nodes, &slurm, error) ||", " ||"),
+            ("    g_autoptr(Records) records = ledger_read(",
+             "if (!read_nodes(engine, nodes, &slurm, error)) return FALSE;\n"
+             "g_autoptr(Records) records = ledger_read(")], "on a healthy machine|duplicates"),
+    "deleting-by-name": (
+        "model/instance.c", [('return g_strconcat(node, "-", batch, NULL);',
+                              "(void)batch; return g_strdup(node);")], "killed by a delete"),
+    "sending-before-committing": (
+        "engine/sending.c", [("return !flight->batch->request || flight_save(flight, error);",
+                              "(void)error; return TRUE;")], "not in the ledger"),
+    "a-new-token-after-a-timeout": (
+        "engine/calls.c", [("        done = attempt.cloud->provider->submit(attempt.cloud, batch,",
+                            "if (attempt.doubt) batch->token[attempt.tries] ^= 1;\n"
+                            "done = attempt.cloud->provider->submit(attempt.cloud, batch,")],
+        "duplicates"),
+    "a-failed-listing-taken-as-empty": (
+        "engine/calls.c", [("&query, ours, &next, error))\n            return NULL;",
+                            "&query, ours, &next, NULL))\nreturn instances_new();")],
+        "took a failed listing"),
+}
+
+
+def simulate(*options, program=SIM):
+    return subprocess.run([program, *map(str, options)], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("first", [1, 101, 201])
+def test_seeds_pass_and_replay_exactly(first):
+    result = simulate("--first", first, "--count", 100, "--twice")
+    assert result.returncode == 0, result.stdout + result.stderr
+    counts = [line.split()[0] for line in result.stdout.splitlines() if "known race" not in line]
+    assert len(counts) > 20 and "0" not in counts
+
+
+def test_seeds_that_have_failed():
+    for seed in KEPT:
+        result = simulate("--first", seed)
+        assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("plant", PLANTS)
+def test_a_planted_bug_is_caught(plant, tmp_path):
+    name, changes, complaint = PLANTS[plant]
+    source = ROOT / "common" / name
+    text = source.read_text()
+    for old, new in changes:
+        assert text.count(old) == 1, old
+        text = text.replace(old, new)
+    (tmp_path / "planted.c").write_text(text)
+    entry, = (each for each in json.loads((BUILD / "compile_commands.json").read_text())
+              if each["file"] == str(source))
+    compiler = shlex.split(entry["command"])
+    subprocess.run([*compiler[:compiler.index("-o")], "-c", "planted.c"], cwd=tmp_path, check=True)
+    # An object that is named outright takes the place of the library's own.
+    linker = shlex.split((BUILD / "tests/CMakeFiles/sim.dir/link.txt").read_text())
+    linker[linker.index("-o") + 1] = tmp_path / "sim"
+    subprocess.run([linker[0], tmp_path / "planted.o", *linker[1:]], cwd=BUILD / "tests",
+                   check=True)
+    with subprocess.Popen([tmp_path / "sim", "--count", "5000"], stdout=subprocess.PIPE, text=True,
+                          env={"TMPDIR": tmp_path}) as planted:
+        caught = next((line for line in planted.stdout if re.search(complaint, line)), None)
+        planted.kill()
+    assert caught
+    print(caught)
