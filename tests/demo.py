@@ -1,16 +1,18 @@
-"""./run demo [CLOUD]: three jobs power three nodes up and down, on a private Slurm."""
+"""./run demo [CLOUD | stockout]: jobs power nodes up and down, on a private Slurm."""
 import getpass
 import shutil
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Callable, Dict
 
 from fakes import FAKES
 from lab.cluster import QUICK, Lab, wait_for
 from lab.isolation import isolated
+from lab.scenes import start_scarce
 
+KINDS = ["local", *FAKES, "stockout"]
 NODES = ["demo-1", "demo-2", "demo-3"]
 
 
@@ -37,7 +39,36 @@ def watch(lab: Lab) -> None:
     wait_for("the jobs to run and the nodes to power down", finished)
 
 
-def demonstrate(lab: Lab, kind: str) -> None:
+def show_stockout(lab: Lab) -> None:
+    lab.open()
+    gce, ec2 = start_scarce(lab, timeouts={"idle": "2s"})
+    lab.start_timer()
+    shown = [0]
+
+    def follow(what: str, condition: Callable[[], object]) -> None:
+        def step() -> object:
+            reached, lines = condition(), lab.log().splitlines()
+            for line in lines[shown[0]:]:
+                print("   ", line.partition("T")[2], flush=True)
+            shown[0] = len(lines)
+            return reached
+        wait_for(what, step)
+
+    print("The offers: GCE spot in two zones (sold out), GCE on-demand (over quota), EC2 spot.\n\n"
+          "$ sbatch -N2 job.sh")
+    job = lab.submit("echo ran on $SLURM_NODELIST >>out; [ $SLURM_RESTART_COUNT ] || sleep 600",
+                     "-N2", "--requeue")
+    follow("the job to run", (lab.work / "out").exists)
+    print(f"\nThe job runs, after {lab.job(job, 'RestartCnt')} requeues. Now EC2 takes n-1 back.\n")
+    ec2.preempt(ec2.machine_of("n-1").ref)
+    follow("the job to run again", lambda: lab.job(job) == "COMPLETED")
+    follow("every machine to go", lambda: not gce.nodes() + ec2.nodes())
+    lab.close()
+    print(f"\n{(lab.work / 'out').read_text()}Its comment: {lab.job(job, 'admin_comment')}\n"
+          "No machine is left.")
+
+
+def show_cycle(lab: Lab, kind: str) -> None:
     lab.open()
     nodeset: Dict[str, Any] = {"max": len(NODES)}
     fake = FAKES[kind](lab) if kind in FAKES else None
@@ -69,13 +100,13 @@ def demonstrate(lab: Lab, kind: str) -> None:
 
 def main() -> int:
     kind = sys.argv[1] if len(sys.argv) > 1 else "local"
-    if kind not in ("local", *FAKES):
-        known = ", ".join(["local", *FAKES])
-        print(f'there is no demo of "{kind}"; choose from {known}', file=sys.stderr)
+    if kind not in KINDS:
+        print(f'there is no demo of "{kind}"; choose from {", ".join(KINDS)}', file=sys.stderr)
         return 2
     lab = Lab(Path(tempfile.mkdtemp(prefix="slurmburst-demo-", dir="/tmp")))
     try:
-        failure = isolated(lambda: demonstrate(lab, kind))
+        failure = isolated(lambda: show_stockout(lab) if kind == "stockout"
+                           else show_cycle(lab, kind))
         if failure:
             print(lab.report(), failure, file=sys.stderr)
         return 1 if failure else 0

@@ -84,12 +84,53 @@ void fault_set(GError **error, Fault fault, const char *code, const char *messag
                message ? message : "");
 }
 
+char *cloud_group_name(const Config *config, const char *batch_id)
+{
+    g_autofree char *both = g_strjoin(" ", config->id, config->owner, NULL);
+    g_autofree char *digest = text_digest(both, 12);
+
+    return g_strdup_printf("slurmburst-%s-%s", digest, batch_id);
+}
+
+void cloud_note_group(const Cloud *cloud, const char *name, const char *ref, GPtrArray *debris)
+{
+    g_autofree char *prefix = cloud_group_name(cloud->config, "");
+
+    if (name && g_str_has_prefix(name, prefix))
+        debris_add(debris, ref, name, name + strlen(prefix))->is_group = TRUE;
+}
+
+Instance *cloud_preempted(const Launch *launch)
+{
+    Instance *instance = g_new(Instance, 1);
+
+    *instance = (Instance){ g_strdup(launch->ref), g_strdup(launch->node), .state = INSTANCE_GONE,
+                            .preempted = TRUE };
+    return instance;
+}
+
+/* In the narrowest alphabet of any cloud. */
+static void set_job_tags(const char *job, Json *tags)
+{
+    static const char *const names[] = { "slurmburst-job", "slurmburst-user",
+                                         "slurmburst-account" };
+    g_auto(GStrv) values = g_strsplit(job ?: "", "\n", G_N_ELEMENTS(names));
+
+    for (guint i = 0; i < G_N_ELEMENTS(names) && values[i]; i++) {
+        g_autofree char *value = g_ascii_strdown(values[i], (gssize)strnlen(values[i], 63));
+
+        json_set_text(tags, names[i],
+                      *value ? g_strcanon(value, G_CSET_a_2_z G_CSET_DIGITS "-", '_') : NULL);
+    }
+}
+
 void cloud_set_tags(const Cloud *cloud, const Order *order, Json *tags)
 {
     g_autoptr(Json) labels = json_from_text_doc(doc_get(order->offer->settings, "labels"));
 
     json_merge(tags, labels);
+    set_job_tags(order->batch->job, tags);
     json_set_text(tags, TAG_CLUSTER, cloud->config->id);
     json_set_text(tags, TAG_OWNER, cloud->config->owner);
-    json_set_text(tags, TAG_BATCH, order->batch_id);
+    json_set_text(tags, TAG_BATCH, order->batch->id);
 }

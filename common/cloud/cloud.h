@@ -22,13 +22,12 @@ typedef struct {
 
 /* Machines to make. */
 typedef struct {
-    const char *batch_id;
+    const Batch *batch;
     const GPtrArray *nodes;
     const NodeSet *nodeset;
     const Offer *offer;
     const char *startup; /* the text of startup.sh */
-    gint64 asked_ms;
-    gint64 deadline_ms; /* when Slurm stops waiting */
+
 } Order;
 
 /* How a create request stands. */
@@ -99,7 +98,18 @@ struct Provider {
      * is FAULT_NOT_FOUND or FAULT_INVALID, and the engine tries again with fewer. */
     gboolean (*destroy)(Cloud *cloud, const char *location, const GPtrArray *refs, GError **error);
 
-    /* Needed if list_page reports debris. FAULT_NOT_FOUND if it is not there. */
+    /* Needed if the type `stops`. A start may leave an operation, and is harmless to repeat. */
+    gboolean (*stop)(Cloud *cloud, const char *location, const char *ref, GError **error);
+    gboolean (*start)(Cloud *cloud, const char *location, const char *ref, Progress *progress,
+                      GError **error);
+
+    /* Needed if it `has_groups`. The first returns once batch->placement can be used, or gives
+     * FAULT_EXISTS. The second passes some or all of the groups to cloud_note_group(). */
+    gboolean (*make_group)(Cloud *cloud, const Batch *batch, GError **error);
+    gboolean (*list_groups)(Cloud *cloud, const char *location, GPtrArray *debris, GError **error);
+
+    /* Needed for any debris. FAULT_NOT_FOUND if it is not there, and FAULT_EXISTS if it is in use.
+     */
     gboolean (*sweep)(Cloud *cloud, const char *ref, GError **error);
 
     /* Optional. The end of what the machine has written to its console. */
@@ -120,6 +130,16 @@ void cloud_close(Cloud *cloud);
 /* The cached secret for this account, which `fetch` is given the Cloud to renew. A change to the
  * account's settings, or to a file that its credentials name, starts a new cache. */
 Credential *cloud_credential_new(Cloud *cloud, CredentialFetch fetch);
+
+/* A placement group is ours by its name, which holds our id, our owner and a batch's id. With an
+ * empty `batch_id`, this is what all of ours start with. */
+char *cloud_group_name(const Config *config, const char *batch_id);
+
+/* Adds a group to `debris` if it is ours. */
+void cloud_note_group(const Cloud *cloud, const char *name, const char *ref, GPtrArray *debris);
+
+/* A machine that a look-up found preempted and no longer there. */
+Instance *cloud_preempted(const Launch *launch);
 
 /* Sets the three tags of every machine in a JSON object, after the offer's own `labels`. */
 void cloud_set_tags(const Cloud *cloud, const Order *order, Json *tags);

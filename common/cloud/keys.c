@@ -60,3 +60,20 @@ gboolean cloud_check_needs(const Doc *map, const char *key, const char *other, G
            doc_fail_key(doc_get(map, key), error, "this goes with \"%s\"; add that, or remove this",
                         other);
 }
+
+gboolean cloud_check_market(const Doc *offer, const char *const *reserved, GError **error)
+{
+    gboolean spot = FALSE;
+
+    EACH (const Doc, market, doc_items(offer, "market"))
+        spot |= same(market->text, "spot");
+    if (!spot && doc_get(offer, "max_price"))
+        return doc_fail_key(doc_get(offer, "max_price"), error,
+                            "this is for spot machines; add spot to \"market\", or remove this");
+    for (; spot && *reserved; reserved++)
+        if (doc_get(offer, *reserved))
+            return doc_fail_key(
+                doc_get(offer, *reserved), error,
+                "spot machines cannot use this; give it an on-demand offer of its own");
+    return TRUE;
+}

@@ -36,6 +36,12 @@
     {                                                                               \
         "extra_disks", KEY_SECTION, KEY_LIST, "blank disks to add", .keys = (table) \
     }
+#define KEY_ROW_MAX_PRICE                                                                      \
+    {                                                                                          \
+        "max_price", KEY_TEXT,                                                                 \
+            .help = "the most to pay an hour for a spot machine, in US dollars, such as 0.85", \
+            .pattern = "(?!0*\\.?0*$)(0|[1-9][0-9]{0,4})(\\.[0-9]{1,5})?"                      \
+    }
 #define KEY_ROW_INSTANCE                                                             \
     {                                                                                \
         "instance", KEY_BOOL, .help = "whether to use the controller's own identity" \
@@ -69,6 +75,10 @@ gboolean cloud_check_disks(const Doc *offer, guint most, GError **error);
 
 /* Whether `credentials` names exactly one of `sources`, a list that ends with NULL. */
 gboolean cloud_check_source(const Doc *cloud, const char *const *sources, GError **error);
+
+/* For a check_offer: `max_price` is for spot, and `reserved`, up to a NULL, are keys that are not.
+ */
+gboolean cloud_check_market(const Doc *offer, const char *const *reserved, GError **error);
 
 /* Fails if `map` has `key`, which means nothing without `other`, and lacks that. */
 gboolean cloud_check_needs(const Doc *map, const char *key, const char *other, GError **error);

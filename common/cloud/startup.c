@@ -9,9 +9,9 @@ char *startup_script(const Order *order, const char *prelude, const char *site_s
     return g_strdup_printf("%.*s\nbatch=%s\nasked=%" G_GINT64_FORMAT "\ndeadline=%" G_GINT64_FORMAT
                            "\nmachine=%s\nsite_script=%s\n"
                            "instance_id() { echo \"$node-$batch\"; }\n%s%s",
-                           (int)(body - order->startup), order->startup, order->batch_id,
-                           order->asked_ms / SECOND_MS, order->deadline_ms / SECOND_MS, machine,
-                           site, prelude, body);
+                           (int)(body - order->startup), order->startup, order->batch->id,
+                           order->batch->created_ms / SECOND_MS,
+                           order->batch->deadline_ms / SECOND_MS, machine, site, prelude, body);
 }
 
 static void add_part(GString *whole, const char *boundary, const char *type, const char *text)
@@ -26,7 +26,7 @@ static void add_part(GString *whole, const char *boundary, const char *type, con
 static char *multipart(const Order *order, const char *script, const char *site,
                        const char *encoded)
 {
-    g_autofree char *boundary = g_strconcat("slurmburst-", order->batch_id, NULL);
+    g_autofree char *boundary = g_strconcat("slurmburst-", order->batch->id, NULL);
     g_autofree char *start = g_ascii_strdown(site, (gssize)strnlen(site, 4 * KIB));
     GString *whole = g_string_new(NULL);
 

@@ -136,6 +136,11 @@ static gboolean read_nodeset(Config *config, Doc *doc, ConfigForm form, gsize *w
     nodeset->min = doc_number(doc, "min");
     nodeset->idle_ms =
         doc_number(doc_get(doc, "idle") ? doc : doc_get(config->doc, "timeouts"), "idle");
+    nodeset->spare = doc_number(doc, "spare");
+    nodeset->replace_percent = doc_number(doc, "replace_percent");
+    nodeset->stops = same(doc_text(doc, "on_suspend"), "stop");
+    nodeset->exclusive = doc_number(doc, "exclusive") != 0;
+    nodeset->compact = same(doc_text(doc, "placement"), "compact");
     nodeset->max_failed_boots = doc_number(doc, "max_failed_boots");
     nodeset->retiring = doc_number(doc, "retiring") != 0;
     nodeset->shape = read_shape(doc);

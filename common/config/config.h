@@ -15,8 +15,13 @@ typedef struct {
     const char *place_key;    /* the offer key, after market and machine, that lists expand on */
     gboolean lists_by_place;  /* each place needs a listing of its own */
     gboolean on_controller;   /* its nodes are processes beside slurmctld */
+    gboolean stops;           /* it can stop a machine, and start it again */
+    gboolean has_groups;      /* it makes placement groups */
     const char *node_pattern; /* the node names that it can serve, or NULL for any */
     const char *node_rule;    /* the same in words */
+
+    /* Which of an account's quotas an offer draws on; NULL if there is one for each market. */
+    char *(*quota_of)(const Offer *offer);
 
     /* Rules that span keys. Either may be NULL. */
     gboolean (*check_cloud)(const Doc *cloud, GError **error);
@@ -35,6 +40,9 @@ typedef struct {
     Hostlist *nodes;
     guint min; /* the first so many are always on */
     gint64 idle_ms;
+    gint64 spare; /* idle nodes to keep ready */
+    gint64 replace_percent;
+    gboolean stops, exclusive, compact;
     gint64 max_failed_boots; /* in a row, before launches pause; 0 for never */
     gboolean retiring;       /* gone from cluster.yaml, and kept while it has machines */
     Shape shape;             /* cpus and memory are 0 until written or resolved */

@@ -1,4 +1,5 @@
 /* offers.c - from the offers as written, with their lists, to the flat order of attempts. */
+#include "base/text.h"
 #include "config/keys.h"
 #include "config/yaml.h"
 
@@ -11,6 +12,9 @@ static void offer_free(void *data)
     Offer *offer = data;
 
     g_free(offer->label);
+    g_free(offer->zone);
+    g_free(offer->quota);
+    g_free(offer->digest);
     g_free(offer);
 }
 
@@ -40,11 +44,40 @@ static char *label_of(const Offer *offer)
     return g_string_free(label, FALSE);
 }
 
+/* What the offers of one entry share. Adding a zone to a list must not change the others. */
+static char *common_digest(const Doc *doc, const char *place_key)
+{
+    g_autoptr(Doc) common = doc_new(DOC_MAP, doc->at);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+
+    EACH (const Doc, item, doc->items)
+        if (!same(item->key, "market") && !same(item->key, "machine") &&
+            !same(item->key, place_key))
+            array_add(keys, item->key);
+    hostlist_sort(keys);
+    EACH (const char, key, keys)
+        doc_add(common, key, doc_copy(doc_get(doc, key)));
+
+    g_autofree char *text = yaml_write(common);
+    return text_digest(text, 64);
+}
+
+static void name_offer(Offer *offer, const CloudType *type, const char *common)
+{
+    g_autofree char *quota = type->quota_of ? type->quota_of(offer) : NULL;
+    g_autofree char *whole = g_strconcat(offer->label = label_of(offer), common, NULL);
+
+    offer->zone = g_strjoin(" ", offer->cloud, offer->place, NULL);
+    offer->quota = g_strjoin(" ", offer->cloud, offer->spot ? "spot" : "on-demand", quota, NULL);
+    offer->digest = text_digest(whole, 16);
+}
+
 /* The market varies slowest and the place fastest. */
 static gboolean expand(NodeSet *nodeset, const CloudConfig *cloud, const Doc *doc, GError **error)
 {
     const char *place_key = cloud->type->place_key;
     guint64 machines = axis_length(doc, "machine"), places = axis_length(doc, place_key);
+    g_autofree char *common = common_digest(doc, place_key);
     guint64 count = axis_length(doc, "market") * machines * places;
 
     if (nodeset->offers->len + count > MAX_OFFERS)
@@ -61,7 +94,7 @@ static gboolean expand(NodeSet *nodeset, const CloudConfig *cloud, const Doc *do
         offer->place = axis_value(doc, place_key, i % places);
         offer->location = cloud->type->lists_by_place ? offer->place : "";
         offer->settings = doc;
-        offer->label = label_of(offer);
+        name_offer(offer, cloud->type, common);
         g_ptr_array_add(nodeset->offers, offer);
     }
     return TRUE;

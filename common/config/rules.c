@@ -95,6 +95,32 @@ static gboolean check_clouds_suit(const Config *config, const NodeSet *nodeset,
     return TRUE;
 }
 
+static gboolean check_policies(const Config *config, const NodeSet *nodeset, GError **error)
+{
+    const Doc *doc = nodeset->settings;
+
+    if (nodeset->spare > hostlist_count(nodeset->nodes))
+        return doc_fail(doc_get(doc, "spare"), error, "the node set has only %u nodes; lower this",
+                        hostlist_count(nodeset->nodes));
+    if (nodeset->exclusive && (nodeset->min || nodeset->spare || nodeset->stops))
+        return doc_fail_key(doc_get(doc, "exclusive"), error,
+                            "each machine is made for its job, so none can be kept; remove "
+                            "\"min\", \"spare\" and \"on_suspend\"");
+    EACH (const Offer, offer, nodeset->offers) {
+        const CloudType *type = config_cloud(config, offer->cloud)->type;
+
+        if (nodeset->stops && !type->stops)
+            return doc_fail(doc_get(doc, "on_suspend"), error,
+                            "%s cannot stop a machine; remove this", type->name);
+        if (nodeset->compact && !type->has_groups)
+            return doc_fail(doc_get(doc, "placement"), error,
+                            "we make no placement groups on %s; remove this, and see the cloud's "
+                            "page under docs/",
+                            type->name);
+    }
+    return TRUE;
+}
+
 static gboolean check_nodeset(const Config *config, const NodeSet *nodeset, GHashTable *owners,
                               GError **error)
 {
@@ -124,7 +150,25 @@ static gboolean check_nodeset(const Config *config, const NodeSet *nodeset, GHas
         return doc_fail_key(doc_get(shape, "gpu_type"), error,
                             "there are no GPUs; set \"gpus\" too");
     return check_clouds_suit(config, nodeset, names, error) &&
+           check_policies(config, nodeset, error) &&
            check_slurm_settings(nodeset->settings, on_nodes, error);
+}
+
+/* Slurm keeps jobs from sharing a node only partition by partition. */
+static gboolean check_sharing(const Partition *partition, GError **error)
+{
+    const NodeSet *first = partition->nodesets->pdata[0];
+
+    EACH (const NodeSet, nodeset, partition->nodesets)
+        if (nodeset->exclusive != first->exclusive)
+            return doc_fail_key(
+                partition->settings, error,
+                "only one of node sets \"%s\" and \"%s\" is exclusive; give each its own partition",
+                first->name, nodeset->name);
+    EACH (const Doc, setting, first->exclusive ? doc_items(partition->settings, "slurm") : NULL)
+        if (!g_ascii_strcasecmp(setting->key, "OverSubscribe"))
+            return doc_fail_key(setting, error, "\"exclusive\" sets this itself; remove it");
+    return TRUE;
 }
 
 static gboolean check_partitions(const Config *config, GError **error)
@@ -140,7 +184,8 @@ static gboolean check_partitions(const Config *config, GError **error)
                                 "\"%s\" is already the default; keep one", first_default->name);
         if (partition->is_default)
             first_default = partition;
-        if (!check_slurm_settings(partition->settings, on_partitions, error))
+        if (!check_slurm_settings(partition->settings, on_partitions, error) ||
+            !check_sharing(partition, error))
             return FALSE;
     }
     return TRUE;

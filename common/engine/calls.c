@@ -195,6 +195,33 @@ gboolean calls_submit_one(Calls *calls, const Batch *batch, const char *node, ch
     return done;
 }
 
+gboolean calls_start(Calls *calls, const Launch *launch, Progress *progress, gboolean *doubt,
+                     GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, launch->batch->cloud, CALL_CREATE);
+    gboolean done = FALSE;
+
+    attempt.machines = 1;
+    while (!done && attempt_next(&attempt, error)) {
+        progress_clear(progress);
+        done = attempt.cloud->provider->start(attempt.cloud, launch->batch->location, launch->ref,
+                                              progress, &attempt.failure);
+    }
+    *doubt |= attempt.doubt;
+    return done;
+}
+
+gboolean calls_make_group(Calls *calls, const Batch *batch, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, batch->cloud, CALL_CREATE);
+
+    while (attempt_next(&attempt, error))
+        if (attempt.cloud->provider->make_group(attempt.cloud, batch, &attempt.failure) ||
+            fault_of(attempt.failure) == FAULT_EXISTS)
+            return TRUE;
+    return FALSE;
+}
+
 gboolean calls_poll(Calls *calls, const Batch *batch, const char *operation, Progress *progress,
                     GError **error)
 {
@@ -286,6 +313,28 @@ gboolean calls_destroy(Calls *calls, const char *cloud, const char *location, co
     attempt.machines = refs->len;
     while (attempt_next(&attempt, error))
         if (attempt.cloud->provider->destroy(attempt.cloud, location, refs, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean calls_stop(Calls *calls, const char *cloud, const char *location, const char *ref,
+                    GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, cloud, CALL_DESTROY);
+
+    while (attempt_next(&attempt, error))
+        if (attempt.cloud->provider->stop(attempt.cloud, location, ref, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean calls_list_groups(Calls *calls, const char *cloud, const char *location, GPtrArray *debris,
+                           GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, cloud, CALL_LIST);
+
+    while (attempt_next(&attempt, error))
+        if (attempt.cloud->provider->list_groups(attempt.cloud, location, debris, &attempt.failure))
             return TRUE;
     return FALSE;
 }

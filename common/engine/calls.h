@@ -21,6 +21,9 @@ gboolean calls_submit(Calls *calls, const Batch *batch, Progress *progress, gboo
                       GError **error);
 gboolean calls_submit_one(Calls *calls, const Batch *batch, const char *node, char **operation,
                           gboolean *doubt, GError **error);
+gboolean calls_start(Calls *calls, const Launch *launch, Progress *progress, gboolean *doubt,
+                     GError **error);
+gboolean calls_make_group(Calls *calls, const Batch *batch, GError **error);
 gboolean calls_poll(Calls *calls, const Batch *batch, const char *operation, Progress *progress,
                     GError **error);
 
@@ -28,11 +31,16 @@ gboolean calls_poll(Calls *calls, const Batch *batch, const char *operation, Pro
  * which must outlive them, and perhaps a batch and a list for debris. */
 GPtrArray *calls_list(Calls *calls, const char *cloud, Query query, GError **error);
 
+gboolean calls_list_groups(Calls *calls, const char *cloud, const char *location, GPtrArray *debris,
+                           GError **error);
+
 /* `instance` is NULL if the machine is certainly not there. It borrows from `launch`. */
 gboolean calls_get(Calls *calls, const Launch *launch, Instance **instance, GError **error);
 
 gboolean calls_destroy(Calls *calls, const char *cloud, const char *location, const GPtrArray *refs,
                        GError **error);
+gboolean calls_stop(Calls *calls, const char *cloud, const char *location, const char *ref,
+                    GError **error);
 gboolean calls_sweep(Calls *calls, const char *cloud, const char *ref, GError **error);
 char *calls_console(Calls *calls, const char *cloud, const char *location, const char *ref,
                     GError **error);

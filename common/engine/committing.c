@@ -4,7 +4,7 @@
 
 typedef struct {
     Engine *engine;
-    const Records *records;
+    const View *view;
     GPtrArray *batches;    /* the result */
     GPtrArray *groups;     /* arrays of ACT_LAUNCH that ask for the same */
     GHashTable *by_key;    /* the same arrays */
@@ -13,14 +13,16 @@ typedef struct {
 
 static const Offer *offer_of(const Config *config, const Action *action)
 {
-    return config_nodeset_of(config, action->node)->offers->pdata[action->offer_index];
+    return config_nodeset_of(config, action->node)->offers->pdata[action->intent.offer_index];
 }
 
 static void add_to_group(Commit *commit, const Action *action)
 {
-    const Offer *offer = offer_of(commit->engine->config, action);
-    char *key = g_strdup_printf("%p %" G_GINT64_FORMAT " %" G_GINT64_FORMAT, (const void *)offer,
-                                action->attempt, action->deadline_ms);
+    const Intent *intent = &action->intent;
+    char *key = g_strdup_printf("%p %p %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s %s",
+                                (const void *)offer_of(commit->engine->config, action),
+                                (const void *)intent->parked, intent->attempt, intent->deadline_ms,
+                                intent->gang ?: "", intent->job ?: "");
     GPtrArray *group = g_hash_table_lookup(commit->by_key, key);
 
     if (!group)
@@ -35,6 +37,8 @@ gboolean stage_retire(Engine *engine, const Action *action)
         return FALSE;
     if (action->failed_boot)
         ledger_note_failed_boot(engine->ledger, action->launch, action->reason);
+    if (action->parks)
+        ledger_park(engine->ledger, action->launch);
     return TRUE;
 }
 
@@ -48,36 +52,65 @@ static gboolean make_room(Commit *commit, const Action *action)
 static gboolean commit_launch(Commit *commit, const Action *action)
 {
     Ledger *ledger = commit->engine->ledger;
+    const Launch *parked = action->intent.parked;
 
     if ((action->probing && !ledger_claim_probe(ledger, action->probing)) ||
-        !make_room(commit, action) || ledger_is_taken(ledger, action->node, commit->records))
+        !make_room(commit, action) ||
+        ledger_is_taken(ledger, action->node, commit->view->records) ||
+        (parked && !ledger_unpark(ledger, parked)))
         return FALSE;
+    if (parked)
+        ledger_forget(ledger, parked);
     add_to_group(commit, action);
     return TRUE;
 }
 
-/* Takes `hostlist`. */
-static Batch *commit_batch(Commit *commit, const Action *first, char *hostlist)
+/* Takes `hostlist`. The first batch of a gang that needs a placement group names it. */
+static Batch *commit_batch(Commit *commit, const Action *first, char *hostlist, char **placement)
 {
     Engine *engine = commit->engine;
+    const NodeSet *nodeset = config_nodeset_of(engine->config, first->node);
     const Offer *offer = offer_of(engine->config, first);
+    const Intent *intent = &first->intent;
     Batch *batch = g_new(Batch, 1);
 
     *batch = (Batch){
         .id = world_random_id(engine->world, BATCH_ID_LENGTH),
         .cloud = g_strdup(offer->cloud),
         .location = g_strdup(offer->location),
-        .nodeset = g_strdup(config_nodeset_of(engine->config, first->node)->name),
+        .nodeset = g_strdup(nodeset->name),
         .offer = g_strdup(offer->label),
-        .offer_index = first->offer_index,
-        .attempt = first->attempt,
+        .offer_index = intent->offer_index,
+        .zone = g_strdup(offer->zone),
+        .digest = g_strdup(offer->digest),
+        .quota = g_strdup(offer->quota),
+        .spot = offer->spot,
+        .warm = intent->parked != NULL,
+        .gang = g_strdup(intent->gang),
+        .anchor = g_strdup(intent->anchor),
+        .job = g_strdup(intent->job),
+        .attempt = intent->attempt,
         .nodes = hostlist,
         .token = world_random_uuid(engine->world),
-        .deadline_ms = first->deadline_ms,
+        .deadline_ms = intent->deadline_ms,
     };
+    if (!*placement && nodeset->compact && intent->size > 1 && !batch->warm)
+        *placement = cloud_group_name(engine->config, batch->id);
+    batch->placement = g_strdup(intent->parked ? intent->parked->batch->placement : *placement);
     g_ptr_array_add(commit->batches, batch);
     ledger_add_batch(engine->ledger, batch);
     return batch;
+}
+
+static void claim(Commit *commit, const Batch *batch, const Action *action)
+{
+    g_autofree char *jobs = jobs_ids(commit->view->jobs, action->node);
+
+    ledger_claim(commit->engine->ledger, batch, action->node,
+                 jobs
+                     ?: action->launch ? action->launch->jobs
+                                       : NULL,
+                 action->intent.parked ? action->intent.parked->ref : NULL);
 }
 
 /* As few batches as the provider's limits allow. */
@@ -87,7 +120,7 @@ static void commit_group(Commit *commit, const GPtrArray *group)
     const Action *first = group->pdata[0];
     const Provider *provider =
         calls_provider(engine->calls, offer_of(engine->config, first)->cloud);
-    GHashTable *jobs = engine->options->jobs;
+    g_autofree char *placement = g_strdup(first->intent.placement);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
 
     EACH (const Action, action, group)
@@ -101,11 +134,18 @@ static void commit_group(Commit *commit, const GPtrArray *group)
             hostlist = hostlist_compress_slice(nodes, at, count = count * 3 / 4);
         }
 
-        const Batch *batch = commit_batch(commit, first, hostlist);
+        const Batch *batch = commit_batch(commit, first, hostlist, &placement);
         for (; count; count--, at++)
-            ledger_claim(engine->ledger, batch, nodes->pdata[at],
-                         jobs ? g_hash_table_lookup(jobs, nodes->pdata[at]) : NULL);
+            claim(commit, batch, group->pdata[at]);
     }
+}
+
+static int smaller_first(const void *a, const void *b)
+{
+    const Action *first = (*(GPtrArray *const *)a)->pdata[0],
+                 *second = (*(GPtrArray *const *)b)->pdata[0];
+
+    return (first->intent.size > second->intent.size) - (first->intent.size < second->intent.size);
 }
 
 static gboolean commit_finish(Commit *commit, const Batch *batch)
@@ -134,13 +174,21 @@ static gboolean commit_action(Commit *commit, const Action *action)
         return ledger_record_stray(ledger, action->instance, action->unwanted);
     case ACT_ADOPT:
         return make_room(commit, action) &&
-               ledger_adopt(ledger, action->instance, action->serving, action->deadline_ms);
+               ledger_adopt(ledger, action->instance, action->serving, action->intent.deadline_ms);
     case ACT_NOTE:
         ledger_note_machine(ledger, action->launch, action->instance);
         return TRUE;
     case ACT_SERVE:
         ledger_note_served(ledger, action->launch);
         return TRUE;
+    case ACT_CLOCK:
+        ledger_note_idle(ledger, action->launch, action->idle);
+        return TRUE;
+    case ACT_PARKED:
+        ledger_note_stopped(ledger, action->launch);
+        return TRUE;
+    case ACT_UNPARK:
+        return ledger_unpark(ledger, action->launch);
     case ACT_FORGET:
         ledger_forget(ledger, action->launch);
         return TRUE;
@@ -174,7 +222,7 @@ GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GE
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) takeovers = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) overtaken = g_ptr_array_new();
-    Commit commit = { engine, view->records, batches, groups, by_key, takeovers };
+    Commit commit = { engine, view, batches, groups, by_key, takeovers };
 
     if (!view->survey && !needs_ledger(actions))
         return g_steal_pointer(&batches);
@@ -188,6 +236,7 @@ GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GE
     EACH (Action, action, actions)
         if (!commit_action(&commit, action))
             array_add(overtaken, action);
+    g_ptr_array_sort(groups, smaller_first);
     EACH (const GPtrArray, group, groups)
         commit_group(&commit, group);
     if (!ledger_commit(engine->ledger, error))

@@ -23,6 +23,7 @@ typedef struct {
 
     TaskGroup *work;     /* launches and deletes under way */
     GPtrArray *settled;  /* names of nodes whose launches have an outcome for the planner to see */
+    GPtrArray *unsent;   /* flights that have yet to send their first request */
     GArray *destroyed;   /* serials of launches whose deletes were accepted, not yet saved */
     gboolean unfinished; /* the planner wants to look again */
     ExitStatus status;
@@ -30,6 +31,25 @@ typedef struct {
 
 /* Logs a failure, after which the pass goes on with whatever else it can do. */
 void engine_fail(Engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A View, and what it is made of. */
+typedef struct {
+    View view;
+    gint64 asked_ms; /* when Slurm was asked for the nodes' states */
+    Records *records;
+    Survey *survey;
+    Snapshot *snapshot;
+    Jobs *jobs;
+    GPtrArray *every_node;
+} Reading;
+
+void reading_clear(Reading *reading);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
+
+gboolean stage_check_owner(Engine *engine, Controllers *live, GError **error);
+
+/* Fills in the view for its `nodes`, or for slurmsync if that is NULL. */
+gboolean stage_read(Engine *engine, Reading *reading, GError **error);
 
 /* A failed listing is logged and left out, so that other places are still looked after. */
 Survey *stage_survey(Engine *engine, const Records *records);
@@ -44,6 +64,10 @@ GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GE
 /* Changes Slurm, which was asked for the nodes' states at `asked_ms`. A give-back that it could not
  * carry out is dropped, so its machine stays. */
 void stage_update_slurm(Engine *engine, GPtrArray *actions, gint64 asked_ms);
+
+/* Around a give-back: tells the nodes' jobs why, and once they are requeued, when to try again. */
+Jobs *stage_tell_jobs(Engine *engine, const GPtrArray *give_backs);
+void stage_restart_jobs(Engine *engine, const Jobs *jobs, const GPtrArray *give_backs);
 
 /* Each adds jobs to engine->work, which need nothing of their arguments afterwards. */
 void stage_launch(Engine *engine, const GPtrArray *batches);

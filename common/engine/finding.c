@@ -9,7 +9,7 @@ enum {
 
 static void note_found(Flight *flight, Instance *instance)
 {
-    if (same(instance->batch, flight->batch->id))
+    if (flight->batch->warm || same(instance->batch, flight->batch->id))
         g_hash_table_replace(flight->found, instance->node, instance);
     else
         instance_free(instance);
@@ -115,6 +115,18 @@ static gboolean is_complete(Flight *flight, gboolean overdue, gboolean decisive)
     return (!missing->len || (decisive && !flight->trouble)) && !any_unready(flight, overdue);
 }
 
+/* It keeps the tags of the batch that made it, and may read as stopped for a while yet. */
+static gboolean is_started(Flight *flight, gboolean overdue)
+{
+    const Launch *launch = flight->launches->pdata[0];
+
+    look_up((void *)launch, flight);
+
+    const Instance *instance = g_hash_table_lookup(flight->found, launch->node);
+    return !flight->trouble && (!instance || overdue || flight->progress.fault ||
+                                (instance->address && !instance_is_stillborn(instance)));
+}
+
 gboolean flight_find_machines(Flight *flight)
 {
     Progress *progress = &flight->progress;
@@ -123,8 +135,10 @@ gboolean flight_find_machines(Flight *flight)
 
     g_clear_error(&flight->trouble);
     note_all_found(flight, g_steal_pointer(&progress->instances));
-    if (!is_complete(flight, overdue,
-                     overdue || (progress->fault && progress->made < 0 && !flight->doubt))) {
+    if (flight->batch->warm
+            ? !is_started(flight, overdue)
+            : !is_complete(flight, overdue,
+                           overdue || (progress->fault && progress->made < 0 && !flight->doubt))) {
         if (flight->trouble)
             flight_log_trouble(flight, flight->trouble);
         if (!overdue || flight_now_ms(flight) <= flight->batch->deadline_ms)

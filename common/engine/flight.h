@@ -13,6 +13,8 @@ typedef struct {
     gboolean doubt;  /* a request may have taken effect unheard */
     GError *trouble; /* the latest call that failed and may yet succeed */
     gint64 pause_ms;
+    guint size; /* of its gang, or 1 */
+    gboolean has_group;
 
     GHashTable *accepted; /* node -> its operation or NULL, where each machine takes a call */
     GHashTable *found;    /* node -> Instance */

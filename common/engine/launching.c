@@ -58,44 +58,79 @@ static const GError *common_fault(Flight *flight)
     return progress->fault;
 }
 
-static void record_outcome(Flight *flight, const Launch *launch)
+/* Gives the launch's fault, or NULL if it has a machine. */
+static const GError *record_outcome(Flight *flight, const Launch *launch)
 {
     const Instance *instance = g_hash_table_lookup(flight->found, launch->node);
 
     if (instance)
         ledger_note_machine(flight->engine->ledger, launch, instance);
     if (instance && !instance_is_stillborn(instance))
-        return;
+        return NULL;
 
     const GError *fault = instance && instance->fault ? instance->fault : common_fault(flight);
     g_autofree char *cause = fault_describe(fault, flight->batch->offer);
     ledger_note_fault(flight->engine->ledger, launch, fault_of(fault), cause);
+    return fault;
+}
+
+/* A cloud makes as many machines as it has, but may refuse a whole request for its quota. A gang
+ * gives back what it got, so that many can still be had. */
+static void remember_refusal(Flight *flight, const GError *refusal, guint made)
+{
+    const Batch *batch = flight->batch;
+    Fault fault = fault_of(refusal);
+    g_autofree char *cause = fault_describe(refusal, batch->offer);
+    guint size = fault == FAULT_QUOTA && !made ? flight->size : MIN(made + 1, flight->size);
+
+    if (!batch->warm && batch->digest &&
+        (fault == FAULT_CAPACITY || fault == FAULT_QUOTA || fault == FAULT_DENIED ||
+         fault == FAULT_INVALID))
+        ledger_note_refusal(flight->engine->ledger, batch,
+                            fault == FAULT_QUOTA ? batch->quota : batch->digest, size, cause);
 }
 
 static gboolean settle(Flight *flight, GError **error)
 {
     Ledger *ledger = flight->engine->ledger;
+    g_autoptr(GPtrArray) nodes = hostlist_expand(flight->batch->gang ?: flight->batch->nodes, NULL);
+    const GError *refusal = NULL;
+    guint made = 0;
 
     flight->batch->settled_ms = flight_now_ms(flight);
     flight->batch->doubtful = flight->doubt;
     ledger_begin(ledger);
     ledger_save_batch(ledger, flight->batch);
-    EACH (const Launch, launch, flight->launches)
-        record_outcome(flight, launch);
+    EACH (const Launch, launch, flight->launches) {
+        const GError *fault = record_outcome(flight, launch);
+
+        refusal = refusal ?: fault;
+        made += !fault;
+    }
+    if (refusal)
+        remember_refusal(flight, refusal, made);
+    else
+        ledger_note_supply(ledger, flight->batch, made);
     if (!ledger_commit(ledger, error))
         return FALSE;
     stage_reject(flight->engine, flight->batch, flight->progress.rejects);
-    EACH (const Launch, launch, flight->launches)
-        g_ptr_array_add(flight->engine->settled, g_strdup(launch->node));
+    EACH (const char, node, nodes)
+        g_ptr_array_add(flight->engine->settled, g_strdup(node));
     return TRUE;
 }
 
 static gboolean fly(Flight *flight, GError **error)
 {
     Batch *batch = flight->batch;
+    g_autoptr(Hostlist) gang = batch->gang ? hostlist_parse(batch->gang, NULL) : NULL;
 
+    flight->size = gang ? hostlist_count(gang) : 1;
     flight->provider = calls_provider(flight->engine->calls, batch->cloud);
-    if (!flight_await_answer(flight, error))
+    g_ptr_array_add(flight->engine->unsent, flight);
+
+    gboolean answered = flight_await_answer(flight, error);
+    g_ptr_array_remove(flight->engine->unsent, flight);
+    if (!answered)
         return FALSE;
     if (!flight->progress.done)
         return TRUE;

@@ -6,7 +6,6 @@
 /* GCE's rate limits refill on the minute, so a patient call must outlast one. */
 #define PATIENT_MS (90 * SECOND_MS)
 #define IMPATIENT_MS (5 * SECOND_MS)
-#define SLURM_ADVICE "nothing was changed; check that slurmctld is running"
 
 void engine_fail(Engine *engine, const char *format, ...)
 {
@@ -17,28 +16,6 @@ void engine_fail(Engine *engine, const char *format, ...)
     va_end(values);
     log_error("%s", message);
     engine->status = MAX(engine->status, EXIT_FAILED);
-}
-
-/* A controller that is reconfiguring answers nobody for ten seconds. slurmsync has its next pass.
- */
-static int slurm_tries(const Engine *engine)
-{
-    return engine->patient ? 2 : 1;
-}
-
-/* A copy of /etc/slurm on a test controller must not reap the real cluster's machines. */
-static gboolean check_owner(Engine *engine, Controllers *live, GError **error)
-{
-    for (int left = slurm_tries(engine); !live->owner && left; left--)
-        slurm_read_controllers(engine->slurm, live, left == 1 ? error : NULL);
-    if (!live->owner)
-        return fail_in(error, "cannot read Slurm, so " SLURM_ADVICE ": ");
-    return same(live->owner, engine->config->owner) ||
-           fail_input(error,
-                      "%s was generated for the controller %s, but the live one is %s, so "
-                      "nothing was changed; on a second cluster, generate with an id and a state "
-                      "directory of its own",
-                      engine->config->path, engine->config->owner, live->owner);
 }
 
 static void log_actions(Engine *engine, const GPtrArray *actions, gboolean follow_up)
@@ -77,74 +54,23 @@ static void act(Engine *engine, const View *view, GPtrArray *actions, gboolean f
     stage_destroy(engine, actions);
 }
 
-/* Slurm's side of a View. */
-typedef struct {
-    gint64 asked_ms;
-    Snapshot *snapshot;
-    GHashTable *addresses, *hardware;
-} Reading;
-
-static void reading_clear(Reading *reading)
-{
-    g_clear_pointer(&reading->snapshot, snapshot_free);
-    g_clear_pointer(&reading->addresses, g_hash_table_unref);
-    g_clear_pointer(&reading->hardware, g_hash_table_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
-
-static gboolean read_nodes(Engine *engine, const GPtrArray *nodes, Reading *reading, GError **error)
-{
-    g_clear_pointer(&reading->snapshot, snapshot_free);
-    for (int left = slurm_tries(engine); !reading->snapshot && left; left--) {
-        reading->asked_ms = world_now_ms(engine->world);
-        reading->snapshot = slurm_read_nodes(engine->slurm, nodes, left == 1 ? error : NULL);
-    }
-    return reading->snapshot || fail_in(error, "cannot read Slurm, so " SLURM_ADVICE ": ");
-}
-
-/* What only some nodes need. A console can be slow, so Slurm is read again after one. */
-static gboolean read_details(Engine *engine, const Records *records, const Survey *survey,
-                             Reading *reading, GError **error)
-{
-    g_autoptr(GPtrArray) undersized = plan_undersized(records, reading->snapshot);
-    g_autoptr(GPtrArray) contested = plan_contested(engine->config, survey);
-
-    reading->hardware = stage_read_hardware(engine, undersized);
-    if (undersized->len && !read_nodes(engine, NULL, reading, error))
-        return FALSE;
-    reading->addresses = slurm_read_addresses(engine->slurm, contested, error);
-    return reading->addresses || fail_in(error, "cannot read Slurm, so " SLURM_ADVICE ": ");
-}
-
 static gboolean look_and_act(Engine *engine, const GPtrArray *nodes, gboolean follow_up,
                              GError **error)
 {
-    gint64 now_ms = world_now_ms(engine->world);
-    g_auto(Reading) slurm = { 0 };
-    g_autoptr(Records) records = ledger_read(engine->ledger, nodes, error);
-    g_autoptr(Survey) survey = records && !nodes ? stage_survey(engine, records) : NULL;
+    g_auto(Reading) reading = {
+        .view = { engine->config, .nodes = nodes, .now_ms = world_now_ms(engine->world),
+                  .confirmed = engine->options->confirmed, .called = nodes && !follow_up,
+                  .repairing = !engine->options->nodes }
+    };
 
-    if (!records || !read_nodes(engine, nodes, &slurm, error) ||
-        (survey && !read_details(engine, records, survey, &slurm, error)))
+    if (!stage_read(engine, &reading, error))
         return FALSE;
 
-    g_autoptr(GPtrArray) all = nodes ? NULL : config_nodes(engine->config);
-    const View view = { engine->config,
-                        records,
-                        survey,
-                        slurm.snapshot,
-                        nodes ?: all,
-                        now_ms,
-                        engine->options->confirmed,
-                        nodes && !follow_up,
-                        slurm.addresses,
-                        slurm.hardware };
-    g_autoptr(GPtrArray) actions = plan_make(&view);
-
+    g_autoptr(GPtrArray) actions = plan_make(&reading.view);
     if (engine->options->dry_run)
         engine->options->dry_run(actions, engine->options->data);
     else
-        act(engine, &view, actions, follow_up, slurm.asked_ms);
+        act(engine, &reading.view, actions, follow_up, reading.asked_ms);
     return TRUE;
 }
 
@@ -172,7 +98,7 @@ static gboolean run_open(Engine *engine, GError **error)
     const PassOptions *options = engine->options;
     g_auto(Controllers) live = { 0 };
 
-    if (!check_owner(engine, &live, error))
+    if (!stage_check_owner(engine, &live, error))
         return FALSE;
     if (!options->nodes && controllers_has_standby(&live, engine->world->host_name)) {
         log_debug("%s is the controller in charge, so this one does nothing", live.in_charge);
@@ -226,12 +152,14 @@ static gboolean run(Engine *engine, GError **error)
     engine->ledger = ledger;
     engine->work = task_group_new(engine->world->scheduler, ENGINE_WIDTH);
     engine->settled = strings_new();
+    engine->unsent = g_ptr_array_new();
     engine->destroyed = g_array_new(FALSE, FALSE, sizeof(gint64));
 
     gboolean done = run_open(engine, error);
 
     task_group_join(engine->work);
     g_ptr_array_unref(engine->settled);
+    g_ptr_array_unref(engine->unsent);
     g_array_unref(engine->destroyed);
     return done;
 }

@@ -6,13 +6,14 @@
 #pragma once
 #include "base/error.h"
 #include "config/config.h"
+#include "model/job.h"
 #include "world/world.h"
 
 typedef struct {
     /* The nodes to look at. NULL is slurmsync's pass: it looks at all, lists the clouds, and
      * never waits on an operation. */
     const GPtrArray *nodes;
-    GHashTable *jobs;   /* node -> the ids of the jobs that want it; may be NULL */
+    const Jobs *jobs;   /* from the resume file; may be NULL */
     gboolean confirmed; /* as in View */
 
     /* If set, nothing is changed, and this is given the actions. */

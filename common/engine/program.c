@@ -48,7 +48,7 @@ ExitStatus program_fail(const GError *error)
 }
 
 /* The file vanishes when the process that Slurm started exits, so it is read before detaching. */
-static GHashTable *read_jobs(GError **error)
+static Jobs *read_jobs(GError **error)
 {
     const char *path = g_getenv("SLURM_RESUME_FILE");
     gsize length = 0;
@@ -57,18 +57,13 @@ static GHashTable *read_jobs(GError **error)
     return text ? resume_file_parse(text, length, error) : NULL;
 }
 
-static void log_call(const char *hostlist, const GPtrArray *nodes, GHashTable *jobs)
+static void log_call(const char *hostlist, const Jobs *jobs)
 {
-    g_autoptr(GHashTable) known = index_new();
     g_autoptr(GString) ids = g_string_new(NULL);
 
-    EACH (const char, node, jobs ? nodes : NULL) {
-        char *wanted_by = g_hash_table_lookup(jobs, node);
-
-        if (wanted_by && g_hash_table_add(known, wanted_by))
-            g_string_append_printf(ids, "%s%s", ids->len ? "," : ", for job ", wanted_by);
-    }
-    log_info("%.4000s: called%s", hostlist, ids->str);
+    EACH (const Job, job, jobs ? jobs->all : NULL)
+        g_string_append_printf(ids, "%s%s", ids->len ? "," : ", for job ", job->id);
+    log_info("%.4000s: called%.4000s", hostlist, ids->str);
 }
 
 static GPtrArray *read_nodes(const char *hostlist, GError **error)
@@ -103,7 +98,7 @@ ExitStatus program_power(const Usage *usage, int argc, char **argv)
     if (!program_start(&program, usage, entries, &argc, &argv, &error))
         return program_fail(error);
 
-    g_autoptr(GHashTable) jobs = read_jobs(&jobs_error);
+    g_autoptr(Jobs) jobs = read_jobs(&jobs_error);
     g_autoptr(GPtrArray) nodes = read_nodes(argv[1], &error);
     gboolean detached = nodes && !foreground && !isatty(STDERR_FILENO) && process_detach(&error);
 
@@ -112,7 +107,7 @@ ExitStatus program_power(const Usage *usage, int argc, char **argv)
         return program_fail(error);
     if (detached)
         log_capture_stderr(program.log);
-    log_call(argv[1], nodes, jobs);
+    log_call(argv[1], jobs);
     if (jobs_error)
         log_warning("going on without Slurm's resume file: %s", jobs_error->message);
 

@@ -151,8 +151,22 @@ static void run_sweep(void *item, void *context)
     g_autoptr(GError) error = NULL;
 
     if (!calls_sweep(engine->calls, cloud_and_ref[0], cloud_and_ref[1], &error) &&
-        fault_of(error) != FAULT_NOT_FOUND)
+        fault_of(error) != FAULT_NOT_FOUND && fault_of(error) != FAULT_EXISTS)
         report(engine, cloud_and_ref[0], cloud_and_ref[1], error);
+}
+
+/* Once only: if this fails, slurmsync finds the machine running, and deletes it. */
+static void run_stop(void *item, void *context)
+{
+    g_auto(GStrv) where = item;
+    Engine *engine = context;
+    g_autoptr(GError) error = NULL;
+
+    if (calls_stop(engine->calls, where[0], where[1], where[2], &error))
+        return;
+
+    g_autofree char *why = fault_describe(error, where[0]);
+    engine_fail(engine, "cannot stop %s, so slurmsync will delete it: %s", where[2], why);
 }
 
 /* The machine that an action has retired, or NULL. One whose create is still under way is left
@@ -161,7 +175,7 @@ static const char *ref_to_destroy(const Action *action)
 {
     gboolean retires = action->kind == ACT_RETIRE || action->kind == ACT_DESTROY ||
                        action->kind == ACT_GIVE_BACK || action->kind == ACT_LAUNCH ||
-                       action->kind == ACT_ADOPT;
+                       action->kind == ACT_ADOPT || action->kind == ACT_UNPARK;
 
     if (!retires || !action->launch || !action->launch->batch->settled_ms || action->spares_machine)
         return NULL;
@@ -179,7 +193,13 @@ void stage_destroy(Engine *engine, const GPtrArray *actions)
                 engine->work, run_sweep,
                 g_strdupv((char *[]){ (char *)action->debris->cloud, action->debris->ref, NULL }),
                 engine);
-        if (!ref_to_destroy(action))
+        if (action->kind == ACT_RETIRE && action->parks)
+            task_group_add(
+                engine->work, run_stop,
+                g_strdupv((char *[]){ action->launch->batch->cloud, action->launch->batch->location,
+                                      action->launch->ref, NULL }),
+                engine);
+        if (!ref_to_destroy(action) || action->parks)
             continue;
 
         const Provider *provider = calls_provider(engine->calls, action->launch->batch->cloud);

@@ -3,6 +3,11 @@
 #include "base/files.h"
 #include "engine/flight.h"
 
+enum {
+    TURN_POLL_MS = 20,
+    TURN_PATIENCE_MS = 3000
+};
+
 /* Ends the wait without the cloud's count of machines. Takes `why`. */
 static void conclude(Flight *flight, GError *why)
 {
@@ -27,7 +32,9 @@ static char *prepare(Flight *flight, GError **error)
     const NodeSet *nodeset = config_nodeset(config, batch->nodeset);
     const Offer *offer = nodeset ? array_at(nodeset->offers, batch->offer_index) : NULL;
 
-    if (!offer || !same(offer->label, batch->offer)) {
+    if (batch->warm)
+        return g_strdup_printf("start for %s", batch->id);
+    if (!offer || !same(offer->digest, batch->digest)) {
         fail_cloud(error, FAULT_INVALID, "the offer is no longer configured");
         return NULL;
     }
@@ -35,8 +42,7 @@ static char *prepare(Flight *flight, GError **error)
     g_autofree char *path = path_beside(config->path, "startup.sh");
     g_autofree char *startup = file_read_text(path, MIB, error);
     g_autoptr(GPtrArray) nodes = startup ? hostlist_expand(batch->nodes, error) : NULL;
-    const Order order = { batch->id,         nodes, nodeset, offer, startup, batch->created_ms,
-                          batch->deadline_ms };
+    const Order order = { batch, nodes, nodeset, offer, startup };
 
     return nodes ? calls_prepare(flight->engine->calls, &order, error) : NULL;
 }
@@ -91,12 +97,37 @@ static gboolean submit_singly(Flight *flight, GError **error)
     return TRUE;
 }
 
+static gboolean has_smaller_ahead(const Flight *flight)
+{
+    EACH (const Flight, other, flight->engine->unsent)
+        if (other->size < flight->size && same(other->batch->cloud, flight->batch->cloud))
+            return TRUE;
+    return FALSE;
+}
+
+/* A large gang that takes the last machines only gives them back, so smaller ones go first. */
+static void await_smaller(const Flight *flight)
+{
+    for (int waited = 0; waited < TURN_PATIENCE_MS && has_smaller_ahead(flight);
+         waited += TURN_POLL_MS)
+        world_sleep(flight->engine->world, TURN_POLL_MS);
+}
+
 static gboolean submit(Flight *flight, GError **error)
 {
+    Calls *calls = flight->engine->calls;
+    const Launch *first = flight->launches->pdata[0];
+
+    if (flight->batch->warm)
+        return calls_start(calls, first, &flight->progress, &flight->doubt, error);
+    if (flight->batch->placement && !flight->has_group &&
+        !calls_make_group(calls, flight->batch, error))
+        return FALSE;
+    flight->has_group = TRUE;
+    await_smaller(flight);
     if (flight->provider && flight->provider->submit_one)
         return submit_singly(flight, error);
-    return calls_submit(flight->engine->calls, flight->batch, &flight->progress, &flight->doubt,
-                        error);
+    return calls_submit(calls, flight->batch, &flight->progress, &flight->doubt, error);
 }
 
 static gboolean send_request(Flight *flight, GError **error)
@@ -107,10 +138,14 @@ static gboolean send_request(Flight *flight, GError **error)
         conclude(flight, g_steal_pointer(&flight->trouble));
         return TRUE;
     }
-    if (submit(flight, &cause)) {
+
+    gboolean accepted = submit(flight, &cause);
+    g_ptr_array_remove(flight->engine->unsent, flight);
+    if (accepted) {
         /* Only a token makes an answer speak for the earlier tries too. */
-        flight->doubt &= flight->provider->submit_one != NULL;
+        flight->doubt &= flight->provider->submit_one || flight->batch->warm;
         flight->batch->operation = g_strdup(flight->progress.operation);
+        flight->batch->doubtful = flight->doubt;
         return flight->progress.done || flight_save(flight, error);
     }
 
@@ -150,13 +185,15 @@ gboolean flight_await_answer(Flight *flight, GError **error)
 {
     Batch *batch = flight->batch;
 
+    if (batch->operation)
+        g_ptr_array_remove(flight->engine->unsent, flight);
     /* An earlier runner had the answer, and only the search for the machines is left. */
     if (batch->answered_ms && !batch->operation) {
         flight->doubt = batch->doubtful;
         flight->progress = (Progress){ .done = TRUE, .made = -1 };
         return TRUE;
     }
-    flight->doubt = batch->request && !batch->operation;
+    flight->doubt = batch->doubtful || (batch->request && !batch->operation);
     if (!batch->request && is_wanted(flight) && !freeze(flight, error))
         return FALSE;
     while (!flight->progress.done) {

@@ -8,11 +8,13 @@ typedef struct {
     const char *cloud, *location;
     GPtrArray *instances; /* NULL if the listing failed */
     GPtrArray *debris;
+    gboolean has_groups;
 } Place;
 
 typedef struct {
     Engine *engine;
     Survey *survey;
+    gint64 asked_ms;
     GError *failure; /* the first; later look-ups would most likely fail alike, and slowly */
 } Lookups;
 
@@ -24,6 +26,17 @@ static void add_place(GPtrArray *places, GHashTable *known, const char *cloud, c
     Place *place = g_new(Place, 1);
     *place = (Place){ cloud, location, NULL, debris_list_new() };
     g_ptr_array_add(places, place);
+}
+
+static gboolean may_have_groups(const Config *config, const Records *records, const char *cloud)
+{
+    const CloudConfig *account = config_cloud(config, cloud);
+    gboolean wanted = records->has_groups;
+
+    EACH (const NodeSet, nodeset, config->nodesets)
+        EACH (const Offer, offer, nodeset->compact ? nodeset->offers : NULL)
+            wanted |= same(offer->cloud, cloud);
+    return wanted && account && account->type->has_groups;
 }
 
 static GPtrArray *places_of(const Config *config, const Records *records)
@@ -38,6 +51,8 @@ static GPtrArray *places_of(const Config *config, const Records *records)
         add_place(places, known, doc_text(place, "cloud"), doc_text(place, "location"));
     EACH (const Batch, batch, records->batches)
         add_place(places, known, batch->cloud, batch->location);
+    EACH (Place, place, places)
+        place->has_groups = may_have_groups(config, records, place->cloud);
     return places;
 }
 
@@ -49,12 +64,17 @@ static void list_place(void *item, void *context)
 
     place->instances = calls_list(engine->calls, place->cloud,
                                   (Query){ place->location, .debris = place->debris }, &error);
-    if (place->instances)
+    if (place->instances &&
+        (!place->has_groups ||
+         calls_list_groups(engine->calls, place->cloud, place->location, place->debris, &error)))
         return;
 
     g_autofree char *where = g_strchomp(g_strconcat(place->cloud, " ", place->location, NULL));
     g_autofree char *why = fault_describe(error, where);
-    engine_fail(engine, "cannot list machines, so nothing there was changed: %s", why);
+    engine_fail(engine, "cannot list %s: %s",
+                place->instances ? "placement groups, so none was removed"
+                                 : "machines, so nothing there was changed",
+                why);
 }
 
 /* A machine may have lost the tag that tells its node, but the ledger still knows it by its ref. */
@@ -102,7 +122,7 @@ static void look_up(void *item, void *context)
         /* It may have lost its tags, and with them its node's name. */
         set_string(&instance->node, launch->node);
         survey_add(lookups->survey, instance);
-    } else {
+    } else if (plan_is_past_lag(lookups->engine->config, launch, lookups->asked_ms)) {
         survey_mark_gone(lookups->survey, launch);
     }
 }
@@ -110,7 +130,7 @@ static void look_up(void *item, void *context)
 Survey *stage_survey(Engine *engine, const Records *records)
 {
     Scheduler *scheduler = engine->world->scheduler;
-    Lookups lookups = { engine, survey_new(), NULL };
+    Lookups lookups = { engine, survey_new() };
     g_autoptr(GPtrArray) places = places_of(engine->config, records);
     g_autoptr(GHashTable) by_ref = index_new();
     g_autoptr(GError) error = NULL;
@@ -125,8 +145,10 @@ Survey *stage_survey(Engine *engine, const Records *records)
         !ledger_date_debris(engine->ledger, survey_debris(lookups.survey), &error))
         engine_fail(engine, "%s", error->message);
 
+    lookups.asked_ms = world_now_ms(engine->world);
+
     g_autoptr(GPtrArray) missing =
-        plan_lookups(engine->config, records, lookups.survey, world_now_ms(engine->world));
+        plan_lookups(engine->config, records, lookups.survey, lookups.asked_ms);
     task_each(scheduler, ENGINE_WIDTH, missing, look_up, &lookups);
     g_clear_error(&lookups.failure);
     return lookups.survey;

@@ -158,29 +158,27 @@ static void set_down(Engine *engine, const GPtrArray *group, gint64 asked_ms)
 
 static void give_back(Engine *engine, const GPtrArray *actions, gint64 asked_ms)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) nodes = nodes_of(actions);
-    g_autoptr(GPtrArray) jobs = slurm_read_jobs(engine->slurm, nodes, &error);
+    g_autoptr(Jobs) jobs = stage_tell_jobs(engine, actions);
     g_autoptr(GPtrArray) groups = group_alike(actions);
 
     EACH (const GPtrArray, group, groups)
         set_down(engine, group, asked_ms);
     save_outcome(engine, actions);
-    if (!jobs || !slurm_hurry_jobs(engine->slurm, jobs, &error))
-        log_warning("requeued jobs may wait out Slurm's usual delay: %s", error->message);
+    stage_restart_jobs(engine, jobs, actions);
 }
 
-/* By a drain, which unlike a down can kill no job if the node has come up meanwhile. */
-static void hold_back(Engine *engine, const GPtrArray *all, gint64 asked_ms)
+/* A drain, unlike a down, can kill no job if the node has come up meanwhile. */
+static void drain(Engine *engine, const GPtrArray *all, ActionKind kind, ChangeKind change,
+                  gint64 asked_ms)
 {
-    g_autoptr(GPtrArray) actions = of_kind(all, ACT_HOLD_BACK);
+    g_autoptr(GPtrArray) actions = of_kind(all, kind);
     g_autoptr(GPtrArray) groups = group_alike(actions);
 
     EACH (const GPtrArray, group, groups) {
         g_autofree char *reason = slurm_reason(group->pdata[0]);
 
         drop_if_old(engine, group, asked_ms);
-        apply(engine, (Change){ CHANGE_DRAIN, .reason = reason }, group);
+        apply(engine, (Change){ change, .reason = reason }, group);
     }
 }
 
@@ -204,7 +202,8 @@ void stage_update_slurm(Engine *engine, GPtrArray *actions, gint64 asked_ms)
         drop_if_old(engine, chosen, asked_ms);
         apply(engine, (Change){ .kind = plain[i].change }, chosen);
     }
-    hold_back(engine, actions, asked_ms);
+    drain(engine, actions, ACT_HOLD_BACK, CHANGE_DRAIN, asked_ms);
+    drain(engine, actions, ACT_REPLACE, CHANGE_POWER_SOON, asked_ms);
     readdress(engine, actions, ACT_UNADDRESS, CHANGE_NO_ADDRESS);
     readdress(engine, actions, ACT_ANNOUNCE, CHANGE_ADDRESS);
     give_back(engine, failures, asked_ms);

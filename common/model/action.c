@@ -4,6 +4,10 @@ static void action_free(void *data)
 {
     Action *action = data;
 
+    g_free((char *)action->intent.gang);
+    g_free((char *)action->intent.anchor);
+    g_free((char *)action->intent.placement);
+    g_free((char *)action->intent.job);
     g_free(action->reason);
     g_free(action);
 }
@@ -13,11 +17,24 @@ GPtrArray *actions_new(void)
     return g_ptr_array_new_with_free_func(action_free);
 }
 
+void action_set_intent(Action *action, const Intent *intent)
+{
+    action->intent = *intent;
+    action->intent.gang = g_strdup(intent->gang);
+    action->intent.anchor = g_strdup(intent->anchor);
+    action->intent.placement = g_strdup(intent->placement);
+    action->intent.job = g_strdup(intent->job);
+}
+
 const char *action_name(ActionKind kind)
 {
     static const char *const names[] = {
         [ACT_NONE] = "leave",
         [ACT_WAIT] = "wait",
+        [ACT_CLOCK] = "clock",
+        [ACT_PARKED] = "parked",
+        [ACT_UNPARK] = "unpark",
+        [ACT_REPLACE] = "replace",
         [ACT_ALERT] = "alert",
         [ACT_RECORD] = "record",
         [ACT_ADOPT] = "adopt",

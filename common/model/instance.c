@@ -10,6 +10,7 @@ void instance_free(Instance *instance)
     g_free(instance->owner);
     g_free(instance->batch);
     g_free(instance->address);
+    g_free(instance->ailment);
     g_clear_error(&instance->fault);
     g_free(instance);
 }
@@ -44,12 +45,13 @@ GPtrArray *debris_list_new(void)
     return g_ptr_array_new_with_free_func(debris_free);
 }
 
-void debris_add(GPtrArray *list, const char *ref, const char *node, const char *batch)
+Debris *debris_add(GPtrArray *list, const char *ref, const char *node, const char *batch)
 {
     Debris *debris = g_new(Debris, 1);
 
     *debris = (Debris){ g_strdup(ref), g_strdup(node), g_strdup(batch) };
     g_ptr_array_add(list, debris);
+    return debris;
 }
 
 const char *instance_state_name(InstanceState state)

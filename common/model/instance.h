@@ -25,6 +25,8 @@ typedef struct {
     char *address;                 /* of its primary interface, or NULL */
     InstanceState state;
     GError *fault;                /* why it is failed or dead, if the cloud says */
+    gboolean preempted;           /* the cloud took it back */
+    char *ailment;                /* "maintenance is due", or NULL */
     const char *cloud, *location; /* filled in by the engine */
 } Instance;
 
@@ -39,16 +41,18 @@ const char *instance_state_name(InstanceState state);
 /* Whether a machine that has yet to serve never will. */
 gboolean instance_is_stillborn(const Instance *instance);
 
-/* A disk or interface that is attached to nothing, and whose name is that of a launch. */
+/* A disk or interface that is attached to nothing, and whose name is that of a launch; or a
+ * placement group of ours, which has its own name for `node`. */
 typedef struct {
     char *ref;
     char *node, *batch;
+    gboolean is_group;
     const char *cloud; /* filled in by the engine, as is the next */
-    gint64 gone_ms;    /* since when the ledger has had that launch as gone, or 0 */
+    gint64 gone_ms;    /* since when the ledger has had each launch of it as gone, or 0 */
 } Debris;
 
 GPtrArray *debris_list_new(void);
-void debris_add(GPtrArray *list, const char *ref, const char *node, const char *batch);
+Debris *debris_add(GPtrArray *list, const char *ref, const char *node, const char *batch);
 
 /* "NODE-BATCH", for clouds that let us name each machine, and the way back. A name of another
  * form is taken whole. */

@@ -7,6 +7,13 @@ void batch_free(Batch *batch)
     g_free(batch->location);
     g_free(batch->nodeset);
     g_free(batch->offer);
+    g_free(batch->zone);
+    g_free(batch->digest);
+    g_free(batch->quota);
+    g_free(batch->gang);
+    g_free(batch->anchor);
+    g_free(batch->placement);
+    g_free(batch->job);
     g_free(batch->nodes);
     g_free(batch->token);
     g_free(batch->request);
@@ -22,6 +29,7 @@ static void launch_free(void *data)
     g_free(launch->ref);
     g_free(launch->address);
     g_free(launch->cause);
+    g_free(launch->jobs);
     g_free(launch);
 }
 
@@ -35,6 +43,15 @@ static void breaker_free(void *data)
     g_free(breaker);
 }
 
+static void rest_free(void *data)
+{
+    Rest *rest = data;
+
+    g_free(rest->scope);
+    g_free(rest->cause);
+    g_free(rest);
+}
+
 Records *records_new(void)
 {
     Records *records = g_new0(Records, 1);
@@ -42,6 +59,7 @@ Records *records_new(void)
     records->launches = g_ptr_array_new_with_free_func(launch_free);
     records->batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     records->breakers = g_ptr_array_new_with_free_func(breaker_free);
+    records->rests = g_ptr_array_new_with_free_func(rest_free);
     return records;
 }
 
@@ -50,6 +68,7 @@ void records_free(Records *records)
     g_ptr_array_unref(records->launches);
     g_ptr_array_unref(records->batches);
     g_ptr_array_unref(records->breakers);
+    g_ptr_array_unref(records->rests);
     g_free(records);
 }
 

@@ -9,6 +9,13 @@ typedef struct {
     char *cloud, *location;
     char *nodeset, *offer; /* the offer's label */
     gint64 offer_index;
+    char *zone, *digest, *quota; /* as the offer had them */
+    gboolean spot;
+    gboolean warm;   /* it starts one stopped machine, and creates none */
+    char *gang;      /* a hostlist of the nodes that must come together, or NULL */
+    char *anchor;    /* the zone that they must come in, or NULL */
+    char *placement; /* the name of their placement group, or NULL */
+    char *job;       /* its id, user and account, one to a line, if the machines are for it alone */
     gint64 attempt;  /* earlier batches of this power-up that tried the same offer */
     char *nodes;     /* a hostlist, in the order of the request */
     char *token;     /* a UUID that makes sending again harmless */
@@ -47,6 +54,11 @@ typedef struct {
     gint64 seen_ms; /* when its machine was first seen */
     gint64 retired_ms;
     gint64 destroyed_ms; /* when the cloud last accepted its delete */
+    gint64 idle_ms;      /* since when slurmsync has seen its node idle, where that matters; or 0 */
+    char *jobs;          /* the ids of those that it was launched for */
+    gboolean parked;     /* retired, but stopped in place of deleted */
+    gboolean stopping;   /* not stored: the program that was to stop it is alive */
+    gint64 stopped_ms;   /* when it was first seen stopped after that */
 } Launch;
 
 /* A node set's failed boots since its last good one. */
@@ -58,15 +70,24 @@ typedef struct {
     char *node, *cause;          /* of the latest failure */
 } Breaker;
 
+/* A refusal that is remembered. */
+typedef struct {
+    char *scope; /* an offer's digest, or its quota */
+    gint64 size; /* the fewest machines that cannot be had together */
+    gint64 strikes, since_ms;
+    char *cause;
+} Rest;
+
 /* One reading of the ledger. */
 typedef struct {
     GPtrArray *launches; /* none that is gone; oldest first */
     GPtrArray *batches;
     gint64 last_serial;   /* of any launch at all */
     guint recent_orphans; /* retired within the last hour */
-    GPtrArray *breakers;
-    gint64 pass_ms;  /* when slurmsync last made a pass, or 0 */
-    gint64 watch_ms; /* since when it had made them with no gap */
+    GPtrArray *breakers, *rests;
+    gboolean has_groups; /* some placement group may still exist */
+    gint64 pass_ms;      /* when slurmsync last made a pass, or 0 */
+    gint64 watch_ms;     /* since when it had made them with no gap */
 } Records;
 
 Records *records_new(void);

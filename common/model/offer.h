@@ -15,5 +15,8 @@ typedef struct {
     const char *location; /* what one listing covers: a zone, or "" for the whole cloud */
     gboolean spot;
     char *label;                /* "google c2-standard-60 spot europe-west4-a" */
+    char *zone;                 /* "google europe-west4-a": machines there are close together */
+    char *quota;                /* shared by the offers that draw on one quota */
+    char *digest;               /* changes with anything that would make its machines differ */
     const struct Doc *settings; /* the offer's keys, with its cloud's defaults filled in */
 } Offer;

@@ -84,10 +84,12 @@ gboolean launch_made(const Launch *launch, const Instance *instance)
 
 const Instance *survey_last_word(const Survey *survey, const Launch *launch)
 {
+    const Instance *last = NULL;
+
     EACH (const Instance, claimant, survey_instances_of(survey, launch->node))
         if (launch_made(launch, claimant))
-            return claimant;
-    return NULL;
+            last = claimant;
+    return last;
 }
 
 Sighting survey_sighting(const Survey *survey, const Launch *launch, const Instance **instance)

@@ -1,5 +1,6 @@
 /* breaker.c - a node set whose machines keep failing to boot costs money and gives nothing. Its
- * launches pause, but for one probe at growing intervals, and any good boot ends the pause. */
+ * launches pause, but for one probe at growing intervals, and any good boot ends the pause. One
+ * whose offers all rest is paused too, until the first has rested. */
 #include "base/text.h"
 #include "plan/case.h"
 
@@ -47,13 +48,22 @@ GHashTable *plan_pauses(const View *view)
         Pause *pause = g_new(Pause, 1);
 
         *pause = (Pause){
-            breaker,
             g_strdup_printf(REASON_PAUSED
                             " after %" G_GINT64_FORMAT
                             " failed boots in a row, until a probe boots (%s: %s); see %s/console",
                             breaker->failures, breaker->node, cause, view->config->state_dir),
-            view->now_ms >= next_probe_ms(view->config, breaker), is_stirring(view, nodeset)
+            breaker, view->now_ms >= next_probe_ms(view->config, breaker),
+            is_stirring(view, nodeset)
         };
+        g_hash_table_insert(pauses, (void *)nodeset, pause);
+    }
+    EACH (const NodeSet, nodeset, view->records->rests->len ? view->config->nodesets : NULL) {
+        const Rest *rest = plan_exhaustion(view->config, view->records, nodeset, view->now_ms);
+        Pause *pause = rest ? g_new0(Pause, 1) : NULL;
+
+        if (!pause)
+            continue;
+        pause->reason = g_strconcat(REASON_PAUSED " while every offer rests: ", rest->cause, NULL);
         g_hash_table_insert(pauses, (void *)nodeset, pause);
     }
     return pauses;

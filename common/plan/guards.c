@@ -71,12 +71,13 @@ void plan_guard(const View *view, GPtrArray *actions)
 void plan_without_ledger(const View *view, GPtrArray *actions, const char *why)
 {
     EACH (Action, action, actions) {
+        action->parks = FALSE;
         if (action->kind == ACT_LAUNCH) {
             action->kind = ACT_GIVE_BACK;
             action->kept_reason = node_foreign_reason(snapshot_find(view->slurm, action->node));
             g_free(action->reason);
             action->reason = g_strconcat("no launch without the ledger: ", why, NULL);
-        } else if (is_orphan(action) ||
+        } else if (is_orphan(action) || action->kind == ACT_UNPARK ||
                    (action->kind >= ACT_RECORD && action->kind <= ACT_FINISH)) {
             action_drop(action);
         }

@@ -3,6 +3,7 @@
 #pragma once
 #include "config/config.h"
 #include "model/action.h"
+#include "model/job.h"
 #include "model/node.h"
 #include "model/survey.h"
 
@@ -17,8 +18,10 @@ typedef struct {
     gint64 now_ms;      /* from before the clouds and Slurm were read, or a stall would age them */
     gboolean confirmed; /* the administrator has lifted the limits on orphans and silent nodes */
     gboolean called;    /* by Slurm, for these nodes, which is news of its own */
+    gboolean repairing; /* by slurmsync, whose launches may be from an old ledger */
     GHashTable *addresses; /* Slurm's, for the nodes of plan_contested(); may be NULL */
     GHashTable *hardware;  /* by node set, what a machine of plan_undersized() found; may be NULL */
+    const Jobs *jobs;      /* of the nodes that need a machine; may be NULL */
 } View;
 
 /* Actions, in node order. With a survey, nodes that need nothing get no ACT_NONE. */
@@ -27,6 +30,21 @@ GPtrArray *plan_make(const View *view);
 /* The launches whose absence from a listing is old enough to be worth a direct look-up. */
 GPtrArray *plan_lookups(const Config *config, const Records *records, const Survey *survey,
                         gint64 now_ms);
+
+/* Whether a machine is old enough for a look-up's "not found" to be believed. */
+gboolean plan_is_past_lag(const Config *config, const Launch *launch, gint64 now_ms);
+
+/* Those of `nodes` that are powering up for a job, and have no launch. */
+GPtrArray *plan_unbacked(const Records *records, const Snapshot *slurm, const GPtrArray *nodes);
+
+/* Whether a pass over a few nodes may have to hold back others. */
+gboolean plan_wants_every_node(const Config *config, const Records *records, gint64 now_ms);
+
+/* Whether a launch's machine differs from every offer that its node set now has. */
+gboolean plan_is_outdated(const NodeSet *nodeset, const Launch *launch);
+
+/* How long a job waits after one of its nodes is given back. */
+gint64 plan_retry_delay_ms(const Action *give_back, const Job *job);
 
 /* The nodes that more than one living machine claims. */
 GPtrArray *plan_contested(const Config *config, const Survey *survey);

@@ -34,10 +34,21 @@ gboolean node_is_failed(const Node *node)
            is_ours(node);
 }
 
-gboolean node_is_failed_for(const Node *node, const char *reason)
+gboolean node_is_being_replaced(const Node *node)
 {
-    return node_is_failed(node) && reason_starts(node, REASON_PREFIX) &&
-           g_str_has_prefix(node->reason + strlen(REASON_PREFIX), reason);
+    return reason_starts(node, REASON_PREFIX REASON_REPLACED);
+}
+
+gboolean node_is_blameless(const Node *node)
+{
+    return reason_starts(node, REASON_PREFIX REASON_LOST) ||
+           reason_starts(node, REASON_PREFIX REASON_PAUSED) ||
+           reason_starts(node, REASON_PREFIX REASON_TOO_FEW) || node_is_being_replaced(node);
+}
+
+gboolean node_is_plainly_off(const Node *node)
+{
+    return (node->flags & ~NODE_NOT_RESPONDING) == (NODE_IDLE | NODE_POWERED_DOWN);
 }
 
 const char *node_foreign_reason(const Node *node)

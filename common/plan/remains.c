@@ -58,6 +58,9 @@ static void plan_retired(const Case *c, const Launch *launch)
             case_act(c, ACT_FINISH, launch, "no program is seeing its launch through");
     } else if (sighting == SEEN_GONE) {
         case_act(c, ACT_FORGET, launch, "its old machine is gone");
+    } else if (launch->parked) {
+        if (instance)
+            plan_parked(c, launch, instance);
     } else if (case_may_be_served_by(c, launch) || launch_guards_name(launch, c->view->now_ms)) {
         return;
     } else if (sighting == SEEN_YES) {
@@ -130,18 +133,29 @@ void plan_remains(const Case *c)
             plan_unrecorded(c, instance);
 }
 
-/* Debris has no tags. What makes it ours is a launch of that random id in our own ledger. */
-void plan_debris(const View *view, GPtrArray *actions)
+static gboolean has_machine(const View *view, const Debris *debris)
 {
-    EACH (const Debris, debris, survey_debris(view->survey)) {
-        const Case c = { view, debris->node, .actions = actions };
-        gboolean has_machine = FALSE;
+    EACH (const Instance, instance,
+          debris->is_group ? survey_instances(view->survey)
+                           : survey_instances_of(view->survey, debris->node))
+        if (same(instance->batch, debris->batch) && instance->state != INSTANCE_GONE)
+            return TRUE;
+    return FALSE;
+}
 
-        EACH (const Instance, instance, survey_instances_of(view->survey, debris->node))
-            has_machine |= same(instance->batch, debris->batch);
-        if (!has_machine && debris->gone_ms &&
-            view->now_ms - debris->gone_ms >= view->config->listing_lag_ms)
-            case_act(&c, ACT_SWEEP, NULL, "a launch that is over left a disk or interface behind")
+/* A disk or interface has no tags. What makes it ours is a launch of its id in our own ledger. */
+void plan_debris(const Plan *plan)
+{
+    const View *view = plan->view;
+
+    EACH (const Debris, debris, survey_debris(view->survey)) {
+        const Case c = { plan, view, debris->node };
+
+        if (debris->gone_ms && view->now_ms - debris->gone_ms >= view->config->listing_lag_ms &&
+            !has_machine(view, debris))
+            case_act(&c, ACT_SWEEP, NULL, "%s",
+                     debris->is_group ? "no machine is in this placement group any more"
+                                      : "a launch that is over left a disk or interface behind")
                 ->debris = debris;
     }
 }

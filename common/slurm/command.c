@@ -5,6 +5,10 @@
 #include "base/log.h"
 #include "base/text.h"
 
+enum {
+    MAX_TEXT = 450
+};
+
 Slurm *slurm_new(World *world, const char *bin_dir, const char *conf)
 {
     Slurm *slurm = g_new0(Slurm, 1);
@@ -70,6 +74,14 @@ char *slurm_run(Slurm *slurm, const char *tool, const char *const *arguments, GE
     g_autofree char *said = text_one_line((result->err->len ? result->err : result->out)->str, 300);
     fail(error, "%s exited with %d: %s", tool, result->status, said);
     return NULL;
+}
+
+/* scontrol strips a double quote from either end. */
+char *slurm_text_argument(const char *prefix, const char *text)
+{
+    g_autofree char *line = text_one_line(text, MAX_TEXT);
+
+    return g_strconcat(prefix, g_strdelimit(line, "\"", '\''), NULL);
 }
 
 GPtrArray *slurm_parse_table(const char *text, const char *mark, guint columns, GError **error)

@@ -18,6 +18,9 @@ struct Slurm {
 char *slurm_run(Slurm *slurm, const char *tool, const char *const *arguments, GError **error);
 #define ARGUMENTS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* A reason or comment, on one line and after `prefix`, as scontrol takes it. */
+char *slurm_text_argument(const char *prefix, const char *text);
+
 /* Runs sinfo or squeue for `fields`, and gives the cells of all rows in one array. */
 GPtrArray *slurm_table(Slurm *slurm, const char *tool, const char *const *options,
                        const char *const *fields, GError **error);

@@ -1,32 +1,49 @@
-/* jobs.c - the jobs of nodes that are being given back, and of partitions that are being removed.
- */
+/* jobs.c - reading the jobs of some nodes, telling them why they wait, and starting them again. */
 #include "base/hostlist.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "slurm/command.h"
 
 enum {
     COMPLETING_POLLS = 20,
-    COMPLETING_POLL_MS = 250
+    COMPLETING_POLL_MS = 250,
+    MAX_TERMINALS = 20, /* each takes a command, and the nodes are waiting to be given back */
 };
 
-GPtrArray *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error)
+static gboolean add_jobs(Jobs *jobs, const GPtrArray *cells, GHashTable *known, GError **error)
 {
-    g_autoptr(GPtrArray) jobs = strings_new();
+    for (guint i = 0; i < cells->len; i += 6) {
+        char *const *row = (char *const *)cells->pdata + i;
+
+        if (g_hash_table_contains(known, row[0]) || !text_matches(row[0], "[0-9]+"))
+            continue;
+
+        Job *job = jobs_add(jobs, row[0], row[1], error);
+        if (!job)
+            return FALSE;
+        g_hash_table_add(known, job->id);
+        job->user = g_strdup(row[2]);
+        job->account = same(row[3], "(null)") ? NULL : g_strdup(row[3]);
+        job->interactive = same(row[4], "0");
+        job->restarts = g_ascii_strtoll(row[5], NULL, 10);
+    }
+    return TRUE;
+}
+
+Jobs *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error)
+{
+    g_autoptr(Jobs) jobs = jobs_new();
     g_autoptr(GHashTable) known = index_new();
 
     for (guint first = 0; first < nodes->len; first += SLURM_CHUNK) {
         g_autofree char *list = hostlist_compress_slice(nodes, first, SLURM_CHUNK);
-        g_autoptr(GPtrArray) ids =
-            slurm_table(slurm, "squeue", ARGUMENTS("--nodelist", list), ARGUMENTS("JobID"), error);
+        g_autoptr(GPtrArray) cells = slurm_table(
+            slurm, "squeue", ARGUMENTS("--nodelist", list),
+            ARGUMENTS("JobID", "NodeList", "UserName", "Account", "BatchFlag", "RestartCnt"),
+            error);
 
-        if (!ids)
+        if (!cells || !add_jobs(jobs, cells, known, error))
             return NULL;
-        EACH (const char, id, ids) {
-            if (g_hash_table_contains(known, id) || !text_matches(id, "[0-9]+"))
-                continue;
-            g_ptr_array_add(jobs, g_strdup(id));
-            g_hash_table_add(known, jobs->pdata[jobs->len - 1]);
-        }
     }
     return g_steal_pointer(&jobs);
 }
@@ -41,50 +58,85 @@ gboolean slurm_partition_is_used(Slurm *slurm, const char *partition, gboolean *
     return ids != NULL;
 }
 
-static gboolean start_now(Slurm *slurm, const GPtrArray *jobs, GError **error)
+static gboolean update_jobs(Slurm *slurm, const GPtrArray *ids, const char *setting, GError **error)
 {
-    g_autofree char *ids = text_join(jobs, ",");
-    g_autofree char *which = g_strconcat("jobid=", ids, NULL);
+    g_autofree char *list = text_join(ids, ",");
+    g_autofree char *which = g_strconcat("jobid=", list, NULL);
     g_autofree char *said =
-        slurm_run(slurm, "scontrol", ARGUMENTS("update", which, "starttime=now"), error);
+        slurm_run(slurm, "scontrol", ARGUMENTS("update", which, setting), error);
 
     return said != NULL;
 }
 
-/* Slurm sets the delay anew when the job's last node has cleaned up, so wait a little for that. */
-static gboolean hurry_some(Slurm *slurm, GPtrArray *jobs, GError **error)
+static GPtrArray *some_ids(const GPtrArray *jobs, guint first)
 {
-    for (int poll = 0; jobs->len && poll < COMPLETING_POLLS; poll++) {
-        g_autofree char *ids = text_join(jobs, ",");
-        g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    GPtrArray *ids = strings_new();
 
-        world_sleep(slurm->world, poll ? COMPLETING_POLL_MS : 0);
+    for (guint i = first; i < MIN(first + SLURM_CHUNK, jobs->len); i++)
+        g_ptr_array_add(ids, g_strdup(((const Job *)jobs->pdata[i])->id));
+    return ids;
+}
 
-        g_autoptr(GPtrArray) cells = slurm_table(slurm, "squeue", ARGUMENTS("--jobs", ids),
-                                                 ARGUMENTS("JobID", "State"), error);
-        if (!cells)
-            return FALSE;
-        g_ptr_array_set_size(jobs, 0);
-        for (guint i = 0; i < cells->len; i += 2) {
-            if (same(cells->pdata[i + 1], "PENDING"))
-                array_add(pending, cells->pdata[i]);
-            else if (same(cells->pdata[i + 1], "COMPLETING"))
-                g_ptr_array_add(jobs, g_strdup(cells->pdata[i]));
-        }
-        if (pending->len && !start_now(slurm, pending, error))
+gboolean slurm_tell_jobs(Slurm *slurm, const GPtrArray *jobs, const char *text, GError **error)
+{
+    g_autofree char *comment = slurm_text_argument("admincomment=", text);
+    g_autofree char *message = slurm_text_argument("", text);
+    guint terminals = 0;
+
+    EACH (const Job, job, jobs)
+        if (job->interactive && terminals++ < MAX_TERMINALS)
+            g_free(slurm_run(slurm, "scontrol", ARGUMENTS("notify", job->id, message), NULL));
+    for (guint first = 0; first < jobs->len; first += SLURM_CHUNK) {
+        g_autoptr(GPtrArray) ids = some_ids(jobs, first);
+
+        if (!update_jobs(slurm, ids, comment, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean slurm_hurry_jobs(Slurm *slurm, const GPtrArray *jobs, GError **error)
+/* Slurm sets the delay anew when the job's last node has cleaned up, so wait a little for that. */
+static gboolean restart_some(Slurm *slurm, GPtrArray *ids, const char *when, GError **error)
 {
-    for (guint first = 0; first < jobs->len; first += SLURM_CHUNK) {
-        g_autoptr(GPtrArray) some = strings_new();
+    for (int poll = 0; ids->len && poll < COMPLETING_POLLS; poll++) {
+        g_autofree char *list = text_join(ids, ",");
+        g_autoptr(GPtrArray) pending = g_ptr_array_new();
 
-        for (guint i = first; i < MIN(first + SLURM_CHUNK, jobs->len); i++)
-            g_ptr_array_add(some, g_strdup(jobs->pdata[i]));
-        if (!hurry_some(slurm, some, error))
+        world_sleep(slurm->world, poll ? COMPLETING_POLL_MS : 0);
+
+        g_autoptr(GPtrArray) cells = slurm_table(slurm, "squeue", ARGUMENTS("--jobs", list),
+                                                 ARGUMENTS("JobID", "State", "Reason"), error);
+        if (!cells)
+            return FALSE;
+        g_ptr_array_set_size(ids, 0);
+        for (guint i = 0; i < cells->len; i += 3) {
+            char *const *row = (char *const *)cells->pdata + i;
+
+            if (same(row[1], "COMPLETING"))
+                g_ptr_array_add(ids, g_strdup(row[0]));
+            else if (strcasestr(row[1], "hold") || strcasestr(row[2], "held") ||
+                     strcasestr(row[2], "hold"))
+                log_warning("job %s: Slurm is holding it (%s); run \"scontrol release %s\"", row[0],
+                            row[2], row[0]);
+            else if (same(row[1], "PENDING"))
+                array_add(pending, row[0]);
+        }
+        if (pending->len && !update_jobs(slurm, pending, when, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean slurm_restart_jobs(Slurm *slurm, const GPtrArray *jobs, gint64 delay_ms, GError **error)
+{
+    g_autofree char *when = delay_ms
+                                ? g_strdup_printf("starttime=now+%d", (int)(delay_ms / SECOND_MS))
+                                : g_strdup("starttime=now");
+
+    for (guint first = 0; first < jobs->len; first += SLURM_CHUNK) {
+        g_autoptr(GPtrArray) ids = some_ids(jobs, first);
+
+        if (!restart_some(slurm, ids, when, error))
             return FALSE;
     }
     return TRUE;

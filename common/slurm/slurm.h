@@ -1,6 +1,7 @@
 /* slurm.h - Slurm, through its commands. libslurm changes with every release; the commands let
  * one binary serve 22.05 to 26.05. Everything here that takes a Slurm yields. */
 #pragma once
+#include "model/job.h"
 #include "model/node.h"
 #include "world/world.h"
 
@@ -51,6 +52,7 @@ typedef enum {
     CHANGE_DRAIN,
     CHANGE_POWER_DOWN, /* once it has no job */
     CHANGE_POWER_OFF,  /* at once, even if it is still powering up */
+    CHANGE_POWER_SOON, /* once it has no job, and it takes no new one */
     CHANGE_POWER_UP,
     CHANGE_IDLE,         /* from down or drained */
     CHANGE_POWERED_DOWN, /* from powering down */
@@ -60,19 +62,23 @@ typedef struct {
     ChangeKind kind;
     GPtrArray *nodes;
     GPtrArray *addresses; /* CHANGE_ADDRESS: one for each node */
-    const char *reason;   /* CHANGE_DOWN, CHANGE_DRAIN and CHANGE_POWER_OFF */
+    const char *reason;   /* needed to set it down or drain it */
 } Change;
 
 /* Makes the change in as few commands as fit. Adds to `missed`, a set of borrowed names, each
  * node that is not known to have changed, and fails if there is one. */
 gboolean slurm_change(Slurm *slurm, const Change *change, GHashTable *missed, GError **error);
 
-/* The ids of the jobs that hold any of `nodes`. */
-GPtrArray *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error);
+/* The jobs that hold any of `nodes`. */
+Jobs *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error);
 
 /* Whether any job, waiting or running, names the partition. */
 gboolean slurm_partition_is_used(Slurm *slurm, const char *partition, gboolean *used,
                                  GError **error);
 
-/* Lets those of `jobs` that were requeued start again now, not in Slurm's two minutes. */
-gboolean slurm_hurry_jobs(Slurm *slurm, const GPtrArray *jobs, GError **error);
+/* Puts `text` in the admin comment of each Job, and on the terminal of each that has one. */
+gboolean slurm_tell_jobs(Slurm *slurm, const GPtrArray *jobs, const char *text, GError **error);
+
+/* Lets each Job that was requeued start again after `delay_ms`, not Slurm's two minutes. Logs any
+ * that Slurm is holding. */
+gboolean slurm_restart_jobs(Slurm *slurm, const GPtrArray *jobs, gint64 delay_ms, GError **error);

@@ -8,10 +8,6 @@
 #include "base/text.h"
 #include "slurm/command.h"
 
-enum {
-    MAX_REASON = 400
-};
-
 /* Ending a job makes slurmctld look up each of its nodes, and stall for ten seconds on a name that
  * does not resolve. A connection to this address fails at once, and reaches no one. */
 #define NOWHERE "255.255.255.255"
@@ -28,6 +24,7 @@ static const struct {
     [CHANGE_DRAIN] = { "state=drain", NODE_DRAIN, 0 },
     [CHANGE_POWER_DOWN] = { "state=power_down", GOING_DOWN, 0 },
     [CHANGE_POWER_OFF] = { "state=power_down_force", GOING_DOWN, NODE_POWERING_UP },
+    [CHANGE_POWER_SOON] = { "state=power_down_asap", GOING_DOWN, 0 },
     [CHANGE_POWER_UP] = { "state=power_up", NODE_POWER_UP_ASKED | NODE_POWERING_UP, 0 },
     [CHANGE_IDLE] = { "state=idle", NODE_IDLE | NODE_BUSY, NODE_DOWN | NODE_DRAIN },
     [CHANGE_POWERED_DOWN] = { "state=resume", ~0U, NODE_POWERING_DOWN },
@@ -57,14 +54,6 @@ static void part_add(Part *part, const char *node, const char *address)
         array_add(part->addresses, address);
 }
 
-/* scontrol strips a double quote from either end. */
-static char *reason_argument(const char *reason)
-{
-    g_autofree char *line = text_one_line(reason, MAX_REASON);
-
-    return g_strconcat("reason=", g_strdelimit(line, "\"", '\''), NULL);
-}
-
 static gboolean send_part(Slurm *slurm, const Change *change, const Part *part, GError **error)
 {
     g_autofree char *nodes = hostlist_compress(part->nodes);
@@ -78,7 +67,7 @@ static gboolean send_part(Slurm *slurm, const Change *change, const Part *part, 
     if (changes[change->kind].state)
         g_ptr_array_add(arguments, g_strdup(changes[change->kind].state));
     if (change->reason)
-        g_ptr_array_add(arguments, reason_argument(change->reason));
+        g_ptr_array_add(arguments, slurm_text_argument("reason=", change->reason));
     g_ptr_array_add(arguments, NULL);
 
     g_autofree char *said =

@@ -1,24 +1,9 @@
 /* The journal is a rollback journal: WAL needs shared memory, and the SQLite of our oldest
  * distributions can corrupt it when separate processes write and checkpoint together. */
-#include "store/ledger.h"
-
 #include "base/error.h"
 #include "store/layout.h"
 #include "store/migrations.h"
-
-#define LIVE "state BETWEEN 1 AND 3"
-#define OPEN "state < 5"
-#define LAUNCH_COLUMNS                                                                         \
-    "serial, batch, node, state, ref, address, announced, fault, cause, seen_ms, retired_ms, " \
-    "destroyed_ms, unwanted"
-
-struct Ledger {
-    World *world;
-    Db *db;
-    char *path, *locks;
-    gint64 runner;
-    Lock *running;
-};
+#include "store/tables.h"
 
 Ledger *ledger_open(World *world, const char *state_dir, LedgerMode mode, GError **error)
 {
@@ -62,11 +47,6 @@ gboolean ledger_commit(Ledger *ledger, GError **error)
     return db_commit(ledger->db, error);
 }
 
-static gint64 now_ms(const Ledger *ledger)
-{
-    return world_now_ms(ledger->world);
-}
-
 gboolean ledger_cluster_id(Ledger *ledger, char **id, GError **error)
 {
     db_begin(ledger->db, DB_READ);
@@ -96,141 +76,6 @@ gboolean ledger_bind(Ledger *ledger, const char *id, GError **error)
                       ledger->path, bound, id, bound);
 }
 
-static Batch *read_batch(Ledger *ledger, gint64 serial)
-{
-    Batch *batch = g_new0(Batch, 1);
-    sqlite3_stmt *row = db_query(
-        ledger->db,
-        "SELECT id, cloud, location, nodeset, offer, offer_index, attempt, nodes, token, request,"
-        "  operation, runner, created_ms, deadline_ms, answered_ms, settled_ms, doubtful"
-        " FROM batch WHERE serial = ?",
-        "i", serial);
-
-    while (db_next(ledger->db, row))
-        *batch = (Batch){
-            .id = db_text(row, 0),
-            .cloud = db_text(row, 1),
-            .location = db_text(row, 2),
-            .nodeset = db_text(row, 3),
-            .offer = db_text(row, 4),
-            .offer_index = sqlite3_column_int64(row, 5),
-            .attempt = sqlite3_column_int64(row, 6),
-            .nodes = db_text(row, 7),
-            .token = db_text(row, 8),
-            .request = db_text(row, 9),
-            .operation = db_text(row, 10),
-            .runner = sqlite3_column_int64(row, 11),
-            .created_ms = sqlite3_column_int64(row, 12),
-            .deadline_ms = sqlite3_column_int64(row, 13),
-            .answered_ms = sqlite3_column_int64(row, 14),
-            .settled_ms = sqlite3_column_int64(row, 15),
-            .doubtful = sqlite3_column_int(row, 16),
-        };
-    batch->serial = serial;
-    batch->attended =
-        !batch->settled_ms && world_is_locked(ledger->world, ledger->locks, batch->runner);
-    return batch;
-}
-
-static void read_launches(Ledger *ledger, sqlite3_stmt *row, Records *records, GHashTable *batches)
-{
-    while (db_next(ledger->db, row)) {
-        gint64 batch_serial = sqlite3_column_int64(row, 1);
-        Batch *batch = g_hash_table_lookup(batches, &batch_serial);
-        Launch *launch = g_new(Launch, 1);
-
-        if (!batch) {
-            batch = read_batch(ledger, batch_serial);
-            g_hash_table_insert(batches, &batch->serial, batch);
-            g_ptr_array_add(records->batches, batch);
-        }
-        *launch = (Launch){
-            .serial = sqlite3_column_int64(row, 0),
-            .batch = batch,
-            .node = db_text(row, 2),
-            .state = sqlite3_column_int(row, 3),
-            .ref = db_text(row, 4),
-            .address = db_text(row, 5),
-            .announced = sqlite3_column_int(row, 6),
-            .fault = sqlite3_column_int(row, 7),
-            .cause = db_text(row, 8),
-            .seen_ms = sqlite3_column_int64(row, 9),
-            .retired_ms = sqlite3_column_int64(row, 10),
-            .destroyed_ms = sqlite3_column_int64(row, 11),
-            .unwanted = sqlite3_column_int(row, 12),
-        };
-        g_ptr_array_add(records->launches, launch);
-    }
-}
-
-static void read_breakers(Db *db, Records *records)
-{
-    sqlite3_stmt *row = db_query(
-        db, "SELECT nodeset, failures, probes, failed_ms, probed_ms, node, cause FROM breaker", "");
-
-    while (db_next(db, row)) {
-        Breaker *breaker = g_new(Breaker, 1);
-
-        *breaker = (Breaker){ db_text(row, 0),
-                              sqlite3_column_int64(row, 1),
-                              sqlite3_column_int64(row, 2),
-                              sqlite3_column_int64(row, 3),
-                              sqlite3_column_int64(row, 4),
-                              db_text(row, 5),
-                              db_text(row, 6) };
-        g_ptr_array_add(records->breakers, breaker);
-    }
-}
-
-static gint64 read_time(Db *db, const char *key)
-{
-    return db_number(db, "SELECT value FROM meta WHERE key = ?", "s", key);
-}
-
-Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error)
-{
-    g_autoptr(Records) records = records_new();
-    g_autoptr(GHashTable) batches = g_hash_table_new(g_int64_hash, g_int64_equal);
-    Db *db = ledger->db;
-
-    db_begin(db, DB_READ);
-    records->last_serial = db_number(db, "SELECT max(serial) FROM launch", "");
-    read_breakers(db, records);
-    if (!nodes) {
-        records->recent_orphans =
-            db_number(db, "SELECT count(*) FROM launch WHERE orphan AND retired_ms > ?", "i",
-                      now_ms(ledger) - HOUR_MS);
-        records->pass_ms = read_time(db, "pass_ms");
-        records->watch_ms = read_time(db, "watch_ms");
-        read_launches(ledger,
-                      db_query(db,
-                               "SELECT " LAUNCH_COLUMNS " FROM launch"
-                               " INDEXED BY open_launches WHERE " OPEN,
-                               ""),
-                      records, batches);
-    }
-    EACH (const char, node, nodes)
-        read_launches(ledger,
-                      db_query(db,
-                               "SELECT " LAUNCH_COLUMNS " FROM launch"
-                               " WHERE node = ? AND " OPEN,
-                               "s", node),
-                      records, batches);
-    return db_commit(db, error) ? g_steal_pointer(&records) : NULL;
-}
-
-gboolean ledger_date_debris(Ledger *ledger, GPtrArray *debris, GError **error)
-{
-    db_begin(ledger->db, DB_READ);
-    EACH (Debris, each, debris)
-        each->gone_ms = db_number(
-            ledger->db,
-            "SELECT min(coalesce(gone_ms, 0)) FROM launch JOIN batch ON batch = batch.serial"
-            " WHERE node = ? AND id = ? AND cloud = ?",
-            "sss", each->node, each->batch, each->cloud);
-    return db_commit(ledger->db, error);
-}
-
 gboolean ledger_is_taken(Ledger *ledger, const char *node, const Records *records)
 {
     return db_number(ledger->db,
@@ -243,20 +88,24 @@ void ledger_add_batch(Ledger *ledger, Batch *batch)
 {
     batch->runner = ledger->runner;
     batch->created_ms = now_ms(ledger);
-    batch->serial =
-        db_insert(ledger->db,
-                  "INSERT INTO batch (id, cloud, location, nodeset, offer, offer_index, attempt, "
-                  "nodes, token,"
-                  "  runner, created_ms, deadline_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                  "sssssiissiii", batch->id, batch->cloud, batch->location, batch->nodeset,
-                  batch->offer, batch->offer_index, batch->attempt, batch->nodes, batch->token,
-                  batch->runner, batch->created_ms, batch->deadline_ms);
+    batch->serial = db_insert(
+        ledger->db,
+        "INSERT INTO batch (id, cloud, location, nodeset, offer, offer_index, attempt, nodes,"
+        "  token, runner, created_ms, deadline_ms, zone, digest, quota, spot, warm, gang, anchor,"
+        "  placement, job) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "sssssiissiiisssnnssss", batch->id, batch->cloud, batch->location, batch->nodeset,
+        batch->offer, batch->offer_index, batch->attempt, batch->nodes, batch->token, batch->runner,
+        batch->created_ms, batch->deadline_ms, batch->zone, batch->digest, batch->quota,
+        batch->spot, batch->warm, batch->gang, batch->anchor, batch->placement, batch->job);
+    if (batch->placement)
+        db_run(ledger->db, "REPLACE INTO meta VALUES ('group_ms', ?)", "i", batch->created_ms);
 }
 
-void ledger_claim(Ledger *ledger, const Batch *batch, const char *node, const char *jobs)
+void ledger_claim(Ledger *ledger, const Batch *batch, const char *node, const char *jobs,
+                  const char *ref)
 {
-    db_run(ledger->db, "INSERT INTO launch (batch, node, state, jobs) VALUES (?, ?, ?, ?)", "isns",
-           batch->serial, node, LAUNCH_CLAIMED, jobs);
+    db_run(ledger->db, "INSERT INTO launch (batch, node, state, jobs, ref) VALUES (?, ?, ?, ?, ?)",
+           "isnss", batch->serial, node, LAUNCH_CLAIMED, jobs, ref);
 }
 
 gboolean ledger_take_over(Ledger *ledger, const Batch *batch)
@@ -310,44 +159,6 @@ void ledger_note_pass(Ledger *ledger, gint64 watch_ms)
            now_ms(ledger), watch_ms);
 }
 
-/* TRUE the first time for each batch. */
-static gboolean judge(Ledger *ledger, const Batch *batch)
-{
-    return db_run(ledger->db, "UPDATE batch SET judged = 1 WHERE serial = ? AND NOT judged", "i",
-                  batch->serial);
-}
-
-void ledger_note_served(Ledger *ledger, const Launch *launch)
-{
-    if (!db_run(ledger->db,
-                "UPDATE launch SET state = ?, served_ms = ? WHERE serial = ? AND state = ?", "niin",
-                LAUNCH_SERVED, now_ms(ledger), launch->serial, LAUNCH_BOOTED))
-        return;
-    judge(ledger, launch->batch);
-    db_run(ledger->db, "DELETE FROM breaker WHERE nodeset = ?", "s", launch->batch->nodeset);
-}
-
-void ledger_note_failed_boot(Ledger *ledger, const Launch *launch, const char *cause)
-{
-    const char *nodeset = launch->batch->nodeset;
-
-    if (!nodeset || !judge(ledger, launch->batch))
-        return;
-    db_run(ledger->db, "INSERT OR IGNORE INTO breaker (nodeset) VALUES (?)", "s", nodeset);
-    db_run(ledger->db,
-           "UPDATE breaker SET failures = failures + 1, failed_ms = ?, node = ?, cause = ? WHERE "
-           "nodeset = ?",
-           "isss", now_ms(ledger), launch->node, cause, nodeset);
-}
-
-gboolean ledger_claim_probe(Ledger *ledger, const Breaker *breaker)
-{
-    return db_run(
-        ledger->db,
-        "UPDATE breaker SET probes = probes + 1, probed_ms = ? WHERE nodeset = ? AND probes = ?",
-        "isi", now_ms(ledger), breaker->nodeset, breaker->probes);
-}
-
 gboolean ledger_is_unchanged(Ledger *ledger, const Launch *launch)
 {
     return db_number(ledger->db, "SELECT state = ? FROM launch WHERE serial = ?", "ni",
@@ -378,6 +189,31 @@ gboolean ledger_retire(Ledger *ledger, const Launch *launch, const char *why)
     return TRUE;
 }
 
+void ledger_note_idle(Ledger *ledger, const Launch *launch, gboolean idle)
+{
+    db_run(ledger->db, "UPDATE launch SET idle_ms = ? WHERE serial = ?", "ii",
+           idle ? now_ms(ledger) : 0, launch->serial);
+}
+
+void ledger_park(Ledger *ledger, const Launch *launch)
+{
+    db_run(ledger->db, "UPDATE launch SET stopper = ? WHERE serial = ?", "ii", ledger->runner,
+           launch->serial);
+}
+
+void ledger_note_stopped(Ledger *ledger, const Launch *launch)
+{
+    db_run(ledger->db, "UPDATE launch SET stopped_ms = ? WHERE serial = ?", "ii", now_ms(ledger),
+           launch->serial);
+}
+
+gboolean ledger_unpark(Ledger *ledger, const Launch *launch)
+{
+    return db_run(ledger->db,
+                  "UPDATE launch SET stopper = NULL WHERE serial = ? AND stopper AND " OPEN, "i",
+                  launch->serial);
+}
+
 void ledger_forget(Ledger *ledger, const Launch *launch)
 {
     db_run(ledger->db, "UPDATE launch SET state = ?, gone_ms = ? WHERE serial = ? AND state = ?",
@@ -402,7 +238,7 @@ gboolean ledger_record_stray(Ledger *ledger, const Instance *instance, gboolean 
     return db_run(ledger->db,
                   "INSERT INTO launch (batch, node, state, ref, address, seen_ms, unwanted)"
                   " SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7 WHERE NOT EXISTS (SELECT 1 FROM launch"
-                  "  WHERE node = ?2 AND " OPEN " AND batch = ?1 AND coalesce(ref, ?4) = ?4)",
+                  "  WHERE node = ?2 AND " OPEN " AND coalesce(ref = ?4, batch = ?1))",
                   "isnssin", batch_of(ledger, instance), instance->node, LAUNCH_STRAY,
                   instance->ref, instance->address, now_ms(ledger), unwanted);
 }

@@ -39,7 +39,10 @@ gboolean ledger_is_taken(Ledger *ledger, const char *node, const Records *record
 
 /* Sets batch->serial, and makes this program its runner until the ledger is closed. */
 void ledger_add_batch(Ledger *ledger, Batch *batch);
-void ledger_claim(Ledger *ledger, const Batch *batch, const char *node, const char *jobs);
+
+/* `ref` is NULL unless the batch is warm. */
+void ledger_claim(Ledger *ledger, const Batch *batch, const char *node, const char *jobs,
+                  const char *ref);
 
 /* Becomes the runner of a batch whose runner has ended, unless another program just has. */
 gboolean ledger_take_over(Ledger *ledger, const Batch *batch);
@@ -54,6 +57,19 @@ void ledger_note_served(Ledger *ledger, const Launch *launch);
 void ledger_note_destroyed(Ledger *ledger, gint64 launch_serial);
 void ledger_note_unaddressed(Ledger *ledger, const char *node);
 void ledger_note_pass(Ledger *ledger, gint64 watch_ms);
+void ledger_note_idle(Ledger *ledger, const Launch *launch, gboolean idle);
+
+/* That so many machines cannot be had together, and that so many could. */
+void ledger_note_refusal(Ledger *ledger, const Batch *batch, const char *scope, gint64 size,
+                         const char *cause);
+void ledger_note_supply(Ledger *ledger, const Batch *batch, gint64 size);
+
+/* For a launch that has just been retired: this program is the one to stop its machine. */
+void ledger_park(Ledger *ledger, const Launch *launch);
+void ledger_note_stopped(Ledger *ledger, const Launch *launch);
+
+/* Takes a stopped machine, to start it or to delete it. FALSE if another program has. */
+gboolean ledger_unpark(Ledger *ledger, const Launch *launch);
 
 /* Counts once for a batch, and not at all if any of its machines has served. */
 void ledger_note_failed_boot(Ledger *ledger, const Launch *launch, const char *cause);

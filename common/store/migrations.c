@@ -11,6 +11,8 @@ static const char *const steps[] = {
     "  serial INTEGER PRIMARY KEY, id TEXT NOT NULL, cloud TEXT NOT NULL, location TEXT NOT NULL,"
     "  nodeset TEXT, offer TEXT, offer_index INTEGER NOT NULL DEFAULT 0,"
     "  attempt INTEGER NOT NULL DEFAULT 0, nodes TEXT, token TEXT, request TEXT, operation TEXT,"
+    "  zone TEXT, digest TEXT, quota TEXT, spot INTEGER, warm INTEGER, gang TEXT, anchor TEXT,"
+    "  placement TEXT, job TEXT,"
     "  runner INTEGER NOT NULL DEFAULT 0, created_ms INTEGER NOT NULL,"
     "  deadline_ms INTEGER NOT NULL, answered_ms INTEGER, settled_ms INTEGER,"
     "  doubtful INTEGER NOT NULL DEFAULT 0, judged INTEGER NOT NULL DEFAULT 0,"
@@ -22,12 +24,17 @@ static const char *const steps[] = {
     "  announced INTEGER NOT NULL DEFAULT 0, fault INTEGER NOT NULL DEFAULT 0, cause TEXT,"
     "  unwanted INTEGER NOT NULL DEFAULT 0, orphan INTEGER NOT NULL DEFAULT 0,"
     "  seen_ms INTEGER, served_ms INTEGER, retired_ms INTEGER,"
-    "  retired_why TEXT, destroyed_ms INTEGER, gone_ms INTEGER);"
+    "  retired_why TEXT, destroyed_ms INTEGER, gone_ms INTEGER, idle_ms INTEGER,"
+    "  stopper INTEGER, stopped_ms INTEGER);"
 
     "CREATE TABLE breaker ("
     "  nodeset TEXT PRIMARY KEY, failures INTEGER NOT NULL DEFAULT 0,"
     "  probes INTEGER NOT NULL DEFAULT 0, failed_ms INTEGER, probed_ms INTEGER NOT NULL DEFAULT 0,"
     "  node TEXT, cause TEXT);"
+
+    "CREATE TABLE rest ("
+    "  scope TEXT, size INTEGER, strikes INTEGER NOT NULL DEFAULT 0,"
+    "  since_ms INTEGER NOT NULL DEFAULT 0, cause TEXT, PRIMARY KEY (scope, size));"
 
     "CREATE UNIQUE INDEX one_live_launch_a_node ON launch (node) WHERE state BETWEEN 1 AND 3;"
     "CREATE INDEX open_launches ON launch (node) WHERE state < 5;"

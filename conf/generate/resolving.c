@@ -11,7 +11,7 @@
 #include "config/yaml.h"
 #include "engine/calls.h"
 #include "generate/target.h"
-#include "slurm/slurm.h"
+#include "plan/plan.h"
 #include "store/ledger.h"
 
 #define PATIENCE_MS (20 * SECOND_MS)
@@ -84,6 +84,26 @@ static char *old_id(const Target *target, GError **error)
     return g_strdup(doc_text(doc, "id"));
 }
 
+static void list_outdated(Target *target, const Records *records)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+
+    EACH (const Launch, launch, records->launches) {
+        const NodeSet *nodeset = config_nodeset_of(target->config, launch->node);
+
+        if (nodeset && launch_is_live(launch) && plan_is_outdated(nodeset, launch))
+            array_add(nodes, launch->node);
+    }
+    hostlist_sort(nodes);
+
+    g_autofree char *list = hostlist_compress(nodes);
+    if (nodes->len)
+        target_warn(target,
+                    "%s: their machines differ from every offer now, and slurmsync will replace "
+                    "them as they fall idle",
+                    list);
+}
+
 static gboolean resolve_identity(Target *target, const char *old, GError **error)
 {
     Config *config = target->config;
@@ -101,6 +121,8 @@ static gboolean resolve_identity(Target *target, const char *old, GError **error
         ledger_bind(ledger, id, error) ? ledger_read(ledger, NULL, error) : NULL;
 
     config_set_identity(config, id, owner);
+    if (records)
+        list_outdated(target, records);
     return records && keep_retiring(target, records, error);
 }
 
@@ -117,7 +139,29 @@ static void take_smaller(Shape *smallest, const Shape *shape)
         smallest->gpu_type = NULL;
 }
 
-static gboolean look_up_shape(Calls *calls, const NodeSet *nodeset, Shape *smallest, GError **error)
+static gboolean check_fits(const Target *target, const NodeSet *nodeset, const Offer *offer,
+                           const Shape *has, GError **error)
+{
+    const Shape *needs = &nodeset->shape;
+
+    if (config_on_controller(target->config, nodeset) ||
+        (has->cpus >= needs->cpus && has->memory_mib >= needs->memory_mib &&
+         has->gpus >= needs->gpus))
+        return TRUE;
+    doc_fail(offer->settings, error,
+             "%s has %d CPUs, %d MiB and %d GPUs, which is less than the node set's shape; remove "
+             "the offer, or lower the shape",
+             offer->label, (int)has->cpus, (int)has->memory_mib, (int)has->gpus);
+    return fail_in(error, "%s:", target->config->path);
+}
+
+static gboolean is_written(const Shape *shape)
+{
+    return shape->cpus && shape->memory_mib;
+}
+
+static gboolean look_up_shape(Target *target, Calls *calls, const NodeSet *nodeset, Shape *smallest,
+                              GError **error)
 {
     EACH (const Offer, offer, nodeset->offers) {
         g_autoptr(GError) cause = NULL;
@@ -126,9 +170,18 @@ static gboolean look_up_shape(Calls *calls, const NodeSet *nodeset, Shape *small
         if (!calls_shape(calls, offer, &shape, &cause)) {
             g_autofree char *why = fault_describe(cause, offer->label);
 
-            return fail(error, "cannot look up the machines of node set \"%s\": %s", nodeset->name,
-                        why);
+            if (!is_written(&nodeset->shape))
+                return fail(error,
+                            "cannot look up the machines of node set \"%s\"; give it a shape, or "
+                            "mend this: %s",
+                            nodeset->name, why);
+            target_warn(target,
+                        "the offers of node set \"%s\" were not checked against its shape: %s",
+                        nodeset->name, why);
+            return TRUE;
         }
+        if (!check_fits(target, nodeset, offer, &shape, error))
+            return FALSE;
         take_smaller(smallest, &shape);
     }
     smallest->memory_mib = MAX(smallest->memory_mib * (100 - RESERVED_PERCENT) / 100 - RESERVED_MIB,
@@ -142,18 +195,18 @@ static gboolean resolve_shape(Target *target, Calls *calls, NodeSet *nodeset, GE
     gboolean gpus_written = doc_get(doc_get(nodeset->settings, "shape"), "gpus") != NULL;
     Shape found = { 0 };
 
-    if (!written->cpus || !written->memory_mib) {
-        if (target->options->offline && !config_on_controller(target->config, nodeset))
-            return doc_fail_key(nodeset->settings, error,
-                                "--offline asks no cloud for the machines' "
-                                "size; write \"shape: {cpus: N, memory: SIZE}\"") ||
-                   fail_in(error, "%s:", target->config->path);
-        if (!look_up_shape(calls, nodeset, &found, error))
+    if (!target->options->offline || config_on_controller(target->config, nodeset)) {
+        if (!look_up_shape(target, calls, nodeset, &found, error))
             return FALSE;
+    } else if (!is_written(written)) {
+        return doc_fail_key(nodeset->settings, error,
+                            "--offline asks no cloud for the machines' "
+                            "size; write \"shape: {cpus: N, memory: SIZE}\"") ||
+               fail_in(error, "%s:", target->config->path);
     }
 
     Shape shape = { written->cpus ?: found.cpus, written->memory_mib ?: found.memory_mib,
-                    gpus_written ? written->gpus : found.gpus,
+                    gpus_written || is_written(written) ? written->gpus : found.gpus,
                     written->gpu_type ?: found.gpu_type };
     /* The type may be a cloud's own word, and goes into slurm.conf. */
     if (!shape.gpus || !text_matches(shape.gpu_type ?: "", GPU_TYPE_PATTERN))
@@ -170,7 +223,7 @@ static gboolean resolve_as_slurm_user(Target *target, const char *old, const cha
 
     g_autoptr(Calls) calls = calls_new(target->config, target->world, state_dir, PATIENCE_MS);
     EACH (NodeSet, nodeset, target->config->nodesets)
-        if (!resolve_shape(target, calls, nodeset, error))
+        if (!nodeset->retiring && !resolve_shape(target, calls, nodeset, error))
             return FALSE;
     return TRUE;
 }

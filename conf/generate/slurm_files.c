@@ -92,7 +92,7 @@ static void add_node_line(GString *text, const NodeSet *nodeset, const char *nod
                           const char *where)
 {
     const Shape *shape = &nodeset->shape;
-    const char *other_gres = NULL;
+    const char *other_gres = NULL, *other_features = NULL;
 
     g_string_append_printf(
         text, "NodeName=%s%s State=CLOUD CPUs=%" G_GINT64_FORMAT " RealMemory=%" G_GINT64_FORMAT,
@@ -100,6 +100,8 @@ static void add_node_line(GString *text, const NodeSet *nodeset, const char *nod
     EACH (const Doc, setting, doc_items(nodeset->settings, "slurm")) {
         if (shape->gpus && !g_ascii_strcasecmp(setting->key, "Gres"))
             other_gres = setting->text;
+        else if (shape->gpu_type && text_matches(setting->key, "(?i)Features?"))
+            other_features = setting->text;
         else
             add_pair(text, " ", setting->key, setting->text);
     }
@@ -109,6 +111,12 @@ static void add_node_line(GString *text, const NodeSet *nodeset, const char *nod
             shape->gpus, other_gres ? "," : "", other_gres ?: "");
 
         add_pair(text, " ", "Gres", gres);
+    }
+    if (shape->gpu_type) {
+        g_autofree char *features = g_strjoin(",", shape->gpu_type, other_features, NULL);
+
+        add_pair(text, " ", "Features",
+                 site_list_has(other_features, shape->gpu_type) ? other_features : features);
     }
     g_string_append_c(text, '\n');
 }
@@ -142,12 +150,15 @@ static void add_timers(GString *text, const Config *config, const NodeSet *nodes
 {
     g_autofree char *all = all_nodes_of(nodeset);
     g_autofree char *always_on = nodes_of(nodeset, nodeset->min);
+    /* With spare nodes slurmsync keeps the time, and Slurm's timer is only for when that fails. */
+    gint64 idle_ms = nodeset->spare && !nodeset->retiring ? MAX(nodeset->idle_ms, 24 * HOUR_MS)
+                                                          : nodeset->idle_ms;
 
     g_string_append_printf(
         text,
         "PartitionName=" TIMER_PREFIX "%s Nodes=%s Hidden=YES State=INACTIVE Default=NO "
         "SuspendTime=%d ResumeTimeout=%d SuspendTimeout=%d\n",
-        nodeset->name, all, (int)(nodeset->idle_ms / 1000), (int)(config->resume_timeout_ms / 1000),
+        nodeset->name, all, (int)(idle_ms / 1000), (int)(config->resume_timeout_ms / 1000),
         (int)(config->suspend_timeout_ms / 1000));
     if (nodeset->min)
         g_string_append_printf(text,
@@ -172,6 +183,8 @@ static gboolean add_partition(GString *text, const Partition *partition, GError 
     g_autofree char *nodes = text_join(lists, ",");
     g_string_append_printf(text, "PartitionName=%s Nodes=%s Default=%s", partition->name, nodes,
                            partition->is_default ? "YES" : "NO");
+    if (((const NodeSet *)partition->nodesets->pdata[0])->exclusive)
+        g_string_append(text, " OverSubscribe=EXCLUSIVE");
     end_line_with(text, partition->settings);
     return TRUE;
 }
@@ -220,21 +233,53 @@ static char *render_gres(const Target *target)
     return g_string_free(text, FALSE);
 }
 
+/* The switch of the one zone, or else the one cloud, that all its offers share; or NULL. */
+static char *parent_of(const NodeSet *nodeset)
+{
+    const Offer *first = nodeset->offers->pdata[0];
+    gboolean one_zone = TRUE, one_cloud = TRUE;
+
+    EACH (const Offer, offer, nodeset->offers) {
+        one_zone &= same(offer->zone, first->zone);
+        one_cloud &= same(offer->cloud, first->cloud);
+    }
+    return one_cloud ? g_strdelimit(
+                           g_strconcat("slurmburst.", one_zone ? first->zone : first->cloud, NULL),
+                           " ", '.')
+                     : NULL;
+}
+
+static void add_child(Doc *switches, const char *parent, const char *child)
+{
+    doc_section(doc_section(switches, parent), child);
+}
+
+/* A node's place can change with each fallback, so this says only what no fallback can undo. */
 static char *render_topology(const Target *target)
 {
     GString *text = file_new();
-    g_autoptr(GPtrArray) switches = strings_new();
+    g_autoptr(Doc) switches = doc_new(DOC_MAP, (Position){ 0 });
 
     EACH (const NodeSet, nodeset, target->config->nodesets) {
-        g_autofree char *nodes = all_nodes_of(nodeset);
+        g_autofree char *nodes = all_nodes_of(nodeset), *parent = parent_of(nodeset);
+        g_autofree char *leaf = g_strconcat(TIMER_PREFIX, nodeset->name, NULL);
+        g_autofree char *cloud =
+            g_strconcat("slurmburst.", ((const Offer *)nodeset->offers->pdata[0])->cloud, NULL);
 
-        g_ptr_array_add(switches, g_strconcat(TIMER_PREFIX, nodeset->name, NULL));
-        g_string_append_printf(text, "SwitchName=" TIMER_PREFIX "%s Nodes=%s\n", nodeset->name,
-                               nodes);
+        g_string_append_printf(text, "SwitchName=%s Nodes=%s\n", leaf, nodes);
+        add_child(switches, parent ?: "slurmburst", leaf);
+        if (parent && !same(parent, cloud))
+            add_child(switches, cloud, parent);
+        if (parent)
+            add_child(switches, "slurmburst", cloud);
     }
-
-    g_autofree char *all = text_join(switches, ",");
-    g_string_append_printf(text, "SwitchName=slurmburst Switches=%s\n", all);
+    EACH (const Doc, parent, switches->items) {
+        g_string_append_printf(text, "SwitchName=%s Switches", parent->key);
+        EACH (const Doc, child, parent->items)
+            g_string_append_printf(text, "%c%s", child == parent->items->pdata[0] ? '=' : ',',
+                                   child->key);
+        g_string_append_c(text, '\n');
+    }
     return g_string_free(text, FALSE);
 }
 

@@ -7,16 +7,18 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
-from typing import Callable, Dict, Tuple, Union
+from typing import Callable, Dict, List, Tuple, Union
 
 from fakes import FAKES
 from fakes.server import Reply
 from lab.cluster import ROOT, Lab, wait_for
 from lab.isolation import isolated
-from lab.scenes import start_by_hand, start_local, want
+from lab.scenes import SMALL, start_by_hand, start_local, want
 
 RUNS = 3
 PEAK_MB_TARGET = 25
+FALLBACK_MS_TARGET = 100
+MOVE_SECONDS_TARGET = 3
 
 
 def timed(lab: Lab, *argv: Union[str, Path], status: int = 0) -> Tuple[str, float, float, float]:
@@ -87,6 +89,40 @@ def registered_to_running(lab: Lab, fast_start: bool) -> None:
           f"{min(delays):.1f} to {max(delays):.1f} s")
 
 
+def refusal_to_next_request(lab: Lab) -> None:
+    fakes = {kind: fake(lab) for kind, fake in FAKES.items()}
+    refused: List[float] = []
+
+    def note(reply: Reply) -> Reply:
+        refused.append(time.monotonic())
+        return reply
+    for fake in fakes.values():
+        fake.inject("create", fake.refusal("quota"), after=note)
+    offers = [{"cloud": kind, **fake.offer()} for kind, fake in fakes.items()]
+    lab.start(clouds={kind: fake.account() for kind, fake in fakes.items()},
+              nodesets={"n": {"max": 1, "shape": SMALL, "offers": offers}})
+    lab.submit("true")
+    wait_for("the refusals", lambda: len(refused) == len(fakes))
+    gaps = [(after - before) * 1000 for before, after in zip(refused, refused[1:])]
+    print(f"from a refusal to the next cloud's request: {min(gaps):.0f} to {max(gaps):.0f} ms")
+    assert max(gaps) < FALLBACK_MS_TARGET
+
+
+def refusal_to_other_nodes(lab: Lab) -> None:
+    fake = FAKES["ec2"](lab)
+    fake.capacity[fake.PLACES[0]] = 0
+    lab.start(clouds={"sky": fake.account()}, nodesets={
+        name: {"max": 100, "slurm": {"Weight": place + 1}, "shape": SMALL,
+               "offers": fake.offer(place)} for place, name in enumerate(("best", "next"))})
+    job = lab.submit("sleep 600")
+    wait_for("the refusal", lambda: fake.calls("create"))
+    refused = time.monotonic()
+    wait_for("other nodes", lambda: lab.job(job, "NodeList").startswith("next"))
+    seconds = time.monotonic() - refused
+    print(f"from the last offer's refusal to the job's allocation elsewhere: {seconds:.1f} s")
+    assert seconds < MOVE_SECONDS_TARGET
+
+
 def measure(trial: Callable[[Lab], None]) -> bool:
     lab = Lab(Path(tempfile.mkdtemp(prefix="slurmburst-bench-", dir="/tmp")))
 
@@ -103,6 +139,8 @@ TRIALS: Dict[str, Callable[[Lab], None]] = {
     **{f"resume-{kind}": partial(resume_a_thousand, kind=kind) for kind in FAKES},
     "fast-start": partial(registered_to_running, fast_start=True),
     "stock-start": partial(registered_to_running, fast_start=False),
+    "fallback": refusal_to_next_request,
+    "move": refusal_to_other_nodes,
     "limits": past_the_limits,
 }
 

@@ -139,13 +139,15 @@ def test_shapes_come_from_the_machine_types(lab):
         "gpu": {"max": 2, "shape": {"cpus": 12}, "offers": {"machine": "a2-highgpu-2g"}},
         "t": {"max": 1, "offers": {"template": "t4"}},
         "own": {"max": 1, "shape": {**SHAPE, "gpus": 4, "gpu_type": "x"},
-                "slurm": {"Gres": "tmp:1"}, "offers": {"template": "never-read"}}})
+                "slurm": {"Gres": "tmp:1"}, "offers": {"template": "absent"}}})
     lab.write_site("GresTypes=tmp")
-    assert "Include cloud_gres.conf" in lab.generate().stdout
+    result = lab.generate()
+    assert "Include cloud_gres.conf" in result.stdout and '"own" were not checked' in result.stderr
     assert {"NodeName=cpu-1 State=CLOUD CPUs=8 RealMemory=29091",
-            "NodeName=gpu-[1-2] State=CLOUD CPUs=12 RealMemory=166716 Gres=gpu:a100:2",
-            "NodeName=t-1 State=CLOUD CPUs=8 RealMemory=29091 Gres=gpu:t4:1",
-            "NodeName=own-1 State=CLOUD CPUs=2 RealMemory=1024 Gres=gpu:x:4,tmp:1",
+            "NodeName=gpu-[1-2] State=CLOUD CPUs=12 RealMemory=166716 Gres=gpu:a100:2 "
+            "Features=a100",
+            "NodeName=t-1 State=CLOUD CPUs=8 RealMemory=29091 Gres=gpu:t4:1 Features=t4",
+            "NodeName=own-1 State=CLOUD CPUs=2 RealMemory=1024 Gres=gpu:x:4,tmp:1 Features=x",
             "GresTypes=tmp,gpu"} <= set(lines(lab))
     assert "NodeName=gpu-[1-2] Name=gpu Type=a100 File=/dev/nvidia[0-1]" in lines(
         lab, "cloud_gres.conf")

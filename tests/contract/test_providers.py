@@ -139,8 +139,10 @@ def test_refusals_reach_the_nodes_reason(lab, fake):
     sky = start_by_hand(fake(lab))
     for node, kind, words in (("n-1", "quota", "over quota"), ("n-2", "denied", "denied")):
         sky.inject("create", sky.refusal(kind))
+        lab.command("scontrol", "update", f"nodename={node}", "state=undrain", status=None)
         resume(lab, node, status=1)
         assert lab.node(node, "Reason").startswith(f"slurmburst: {words} at sky")
+        lab.ledger("DELETE FROM rest")
     assert not sky.nodes()
 
 

@@ -1,4 +1,5 @@
 """Every way to sign in to every cloud, over TLS."""
+import shutil
 import socket
 import subprocess
 import threading
@@ -18,12 +19,16 @@ ISSUERS = {"gce": GoogleAuth, "ec2": AwsAuth, "azure": AzureAuth}
 every_fake = pytest.mark.parametrize("kind", FAKES)
 
 
-def start_over_tls(lab, kind, flow=None, nodes=2, **account):
+def fake_over_tls(lab, kind, flow=None):
     sky = FAKES[kind](lab, server_tls(lab.dir / "ca.pem"))
     usual = sky.account()
     credentials = sky.auth.credentials(flow or ISSUERS[kind].FLOWS[0])
     sky.account = lambda: {**usual, "ca_file": str(lab.dir / "ca.pem"), "credentials": credentials}
-    return start_by_hand(sky, account=account, nodeset={"max": nodes})
+    return sky
+
+
+def start_over_tls(lab, kind, flow=None, nodes=2, **account):
+    return start_by_hand(fake_over_tls(lab, kind, flow), account=account, nodeset={"max": nodes})
 
 
 def refusals(sky):
@@ -101,10 +106,11 @@ def test_a_proxy_carries_every_request(lab, kind):
                 threading.Thread(target=relay, args=pair, daemon=True).start()
 
     tunnels, listener = [], socket.create_server(("127.0.0.1", 0))
+    sky = fake_over_tls(lab, kind)
     threading.Thread(target=serve, daemon=True).start()
     # Nothing listens at this endpoint, so only the proxy can reach the API.
-    sky = start_over_tls(lab, kind, endpoint="https://127.0.0.1:1",
-                         proxy=f"http://127.0.0.1:{listener.getsockname()[1]}")
+    start_by_hand(sky, account={"endpoint": "https://127.0.0.1:1",
+                                "proxy": f"http://127.0.0.1:{listener.getsockname()[1]}"})
     resume(lab, "n-1")
     assert sky.nodes() == ["n-1"] and [b"CONNECT", b"127.0.0.1:1"] in tunnels
 
@@ -117,5 +123,7 @@ def test_a_failing_source_does_not_lead_to_the_metadata_service(lab, kind):
     for name in ("file", "secret_file"):
         if name in credentials:
             open(credentials[name], "w").close()
+    shutil.rmtree(lab.state_dir / "tokens", ignore_errors=True)
+    sky.requests.clear()
     resume(lab, "n-1", status=1)
     assert "is empty" in lab.node("n-1", "Reason") and not sky.requests

@@ -6,8 +6,8 @@ import subprocess
 
 from fakes.gce import Gce
 from lab.cluster import wait_for
-from lab.scenes import (our_tags, resume, start_by_hand, start_cloud, sync_until_clean, unwant,
-                        want)
+from lab.scenes import (SMALL, our_tags, resume, start_by_hand, start_cloud, sync_until_clean,
+                        unwant, want)
 
 RERUN = 'echo "${SLURM_RESTART_COUNT:-0}" >>runs; [ -n "$SLURM_RESTART_COUNT" ] || sleep 600'
 
@@ -80,11 +80,15 @@ def test_listing_that_omits_a_machine_kills_no_job(lab):
 
 def test_refusal_shows_in_sinfo_and_the_job_moves_on(lab):
     """ResumeTimeout is three minutes, Slurm's requeue delay two, and each wait here one."""
-    gce = start_cloud(Gce(lab))
+    gce = Gce(lab)
+    lab.start(clouds={"sky": gce.account()}, nodesets={
+        "n": {"max": 1, "shape": SMALL, "slurm": {"Weight": 1}, "offers": gce.offer()},
+        "m": {"max": 1, "shape": SMALL, "slurm": {"Weight": 9},
+              "offers": {**gce.offer(), "market": "spot"}}})
     gce.create_errors.append({"code": "QUOTA_EXCEEDED", "message": 'Quota "CPUS"\nexceeded; $(id)'})
     job = lab.submit("true")
     lab.wait_job(job, "COMPLETED")
-    assert lab.job(job, "NodeList") == "n-2"
+    assert lab.job(job, "NodeList") == "m-1"
     assert lab.out("sinfo", "-R", "-h", "-o", "%N %E").startswith(
         "n-1 slurmburst: over quota at sky g1-small europe-west4-a: QUOTA_EXCEEDED: "
         "Quota 'CPUS' exceeded; $(id); raise the quota")
@@ -100,6 +104,7 @@ def test_failed_nodes_return_but_an_administrators_do_not(lab):
     lab.update("n-3", "state=down", "reason=bad disk | a=b")
     lab.update("n-1", "state=power_up")
     lab.wait_state("n-1", "down")
+    wait_for("the offer's rest to end", lambda: lab.sync() and "drain" not in lab.state("n-2"))
     lab.update("n-2", "state=power_up")
     lab.wait_state("n-2", "down")
     wait_for("ResumeFailProgram to delete the machine", lambda: gce.calls("delete"))

@@ -37,7 +37,8 @@ def test_random_kills_cost_no_job_and_leak_no_machine(lab, any_cloud, full):
             subprocess.run([lab.bin / "slurmsync"], stderr=subprocess.DEVNULL)
             time.sleep(0.2)
 
-    sky = start_cloud(any_cloud(lab), "AuthInfo=cred_expire=5", "MinJobAge=3600", nodeset={"max": 12},
+    sky = start_cloud(any_cloud(lab), "AuthInfo=cred_expire=5", "MinJobAge=3600",
+                      nodeset={"max": 12},
                       timeouts={"idle": "1s", "suspend": "3s", "resume": "40s"},
                       sync={"cooldown": "1s", "listing_lag": "5s"})
     kills, dice, jobs = Counter(dict.fromkeys(PROGRAMS, 0)), random.Random(7), {}

@@ -131,22 +131,15 @@ def test_a_node_that_is_still_working_keeps_its_machine(lab, any_cloud):
     check_at_rest(sky)
 
 
-def test_a_job_that_asks_for_a_reboot_gets_a_new_machine_or_a_reboot(lab, any_cloud):
-    lab.command("install", "/dev/stdin", lab.dir / "reboot",
-                input=f"#!/bin/sh\n: >{lab.work}/reboot\n")
-    sky = start_cloud(any_cloud(lab), f"RebootProgram={lab.dir}/reboot", nodeset={"max": 1})
+def test_a_resume_for_a_served_node_replaces_its_machine(lab, any_cloud):
+    sky = start_cloud(any_cloud(lab), nodeset={"max": 1})
     lab.power_up("n-1")
     lab.sync()
     old = sky.machine_of("n-1").ref
-    job = lab.submit("true", "--reboot")
-    # Which of its programs Slurm calls for this depends on the release.
-    wait_for("either", lambda: (lab.work / "reboot").exists() or "anew" in lab.log())
-    if "anew" not in lab.log():
-        sky.boot_slowly()
-        sky.start(old)
-    lab.wait_job(job, "COMPLETED")
+    lab.wait_job(lab.submit("true", "--reboot"), "COMPLETED")
     check_at_rest(sky)
-    assert (sky.machine_of("n-1").ref != old) == ("anew" in lab.log())
+    # 24.11 calls no program for this on a cloud node.
+    assert (sky.machine_of("n-1").ref != old) == (lab.slurm_version() < 2411)
 
 
 def test_a_new_machine_is_neither_missing_nor_an_orphan(lab, any_cloud):
@@ -178,7 +171,8 @@ def test_no_duplicate_or_unlabelled_machine(lab, any_cloud):
             os.kill(pid, signal.SIGKILL)
 
     sky = any_cloud(lab)
-    start_cloud(sky, nodeset={"max": 3, "offers": [sky.offer(0), sky.offer(1)]})
+    start_cloud(sky, nodeset={"max": 3,
+                              "offers": [sky.offer(0), {**sky.offer(1), "market": "spot"}]})
     lab.start_timer()
     jobs = []
     for node, after in (("n-1", lose), ("n-2", kill)):

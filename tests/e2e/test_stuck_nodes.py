@@ -78,8 +78,9 @@ def test_one_node_more_than_a_batch(lab, any_cloud):
 
 @pytest.mark.parametrize("shape", [{"memory": "2000GiB"}, {"cpus": 500}], ids=["memory", "cpus"])
 def test_a_machine_that_is_too_small(lab, any_cloud, shape):
-    sky = start_cloud(any_cloud(lab), nodeset={"shape": {**SMALL, **shape}, "max": 3,
-                                               "max_failed_boots": 2})
+    sky = any_cloud(lab)
+    sky.inject("shape", sky.refusal("denied"))  # or generate would refuse the offer
+    start_cloud(sky, nodeset={"shape": {**SMALL, **shape}, "max": 3, "max_failed_boots": 2})
     lab.start_timer()
     for node in ("n-1", "n-2"):
         lab.update(node, "state=power_up")

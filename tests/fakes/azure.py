@@ -101,6 +101,8 @@ class Azure(FakeCloud):
             ("create", "PUT", VMS + "/([^/]+)", self.put_machine),
             ("get", "GET", VMS + "/([^/]+)", self.get_machine),
             ("delete", "DELETE", VMS + "/([^/]+)", self.delete_machine),
+            ("stop", "POST", VMS + "/([^/]+)/deallocate", self.deallocate_machine),
+            ("start", "POST", VMS + "/([^/]+)/start", self.start_machine),
             ("console", "POST", VMS + "/([^/]+)/retrieveBootDiagnosticsData", self.link_console),
             ("list", "GET", VMS, self.list_machines),
             ("list", "GET", f"/subscriptions/{SUBSCRIPTION}/providers/Microsoft.Compute/"
@@ -158,7 +160,7 @@ class Azure(FakeCloud):
         machine = Machine(name, place, body.get("tags", {}), {**body, "parts": list(parts)},
                           profile["computerName"],
                           base64.b64decode(profile.get("customData", "")).decode(), True)
-        if self.take_capacity(place, 1):
+        if self.take_capacity(place, 1, spot=body["properties"].get("priority") == "Spot"):
             self.add(machine)
         else:
             self.machines[name] = machine
@@ -185,7 +187,10 @@ class Azure(FakeCloud):
         if machine.state == "failed":
             first = {"code": f"{first['code']}/{machine.spec['failure']['code']}",
                      "message": machine.spec["failure"]["message"]}
+        due = {"maintenanceRedeployStatus": {"maintenanceWindowStartTime": machine.maintenance,
+                                             "lastOperationResultCode": "None"}}
         return {"vmAgent": {"statuses": [{"code": "ProvisioningState/Unavailable"}]},
+                **(due if machine.maintenance else {}),
                 "statuses": [first, *([{"code": f"PowerState/{power}"}] if power else [])]}
 
     def find(self, name: str) -> Machine:
@@ -204,6 +209,18 @@ class Azure(FakeCloud):
             return Reply(204)
         self.delete(name)
         return Reply(202, b"", self.begin(self.delete_seconds))
+
+    def deallocate_machine(self, request: Request, name: str) -> Reply:
+        self.stop(self.find(name).ref)
+        return Reply(202, b"", self.begin(self.delete_seconds))
+
+    def start_machine(self, request: Request, name: str) -> Reply:
+        if not self.room(self.find(name).place):
+            return Reply(202, b"", self.begin(self.create_seconds, {
+                "code": "AllocationFailed", "message": "We do not have sufficient capacity."}))
+        if self.machines[name].state == "stopped":
+            self.start(name)
+        return Reply(202, b"", self.begin(self.create_seconds))
 
     def page(self, request: Request, items: List[Resource]) -> Reply:
         rest = sorted((i for i in items if i["name"] > request.query.get("$skiptoken", "")),

@@ -29,6 +29,8 @@ class Machine:
     state: str = "starting"  # then running; and stopped, halted or deleting
     address: Optional[str] = None
     created: float = field(default_factory=time.time)
+    group: str = ""  # for placement
+    maintenance: Optional[str] = None  # when it is due
 
 
 def user_scripts(user_data: str) -> List[str]:
@@ -61,6 +63,9 @@ class FakeCloud(Server):
         self.failing_deletes = 0  # so many are accepted, and fail later
         self.addressless = False  # whether listings lack addresses
         self.hidden: List[str] = []  # refs that listings omit, though they exist
+        self.groups: Dict[str, Dict[str, Any]] = {}  # for placement, by name, as asked for
+        self.group_quota = 500
+        self.spot_capacity = True
         self._agenda: List[Tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
         super().__init__(tls)
@@ -96,6 +101,10 @@ class FakeCloud(Server):
         """A running machine for `node` that no request made."""
         raise NotImplementedError
 
+    def preempt(self, ref: str, stops: bool = False) -> None:
+        """Takes a spot machine back, which the cloud either deletes or stops."""
+        (self.stop if stops else self.vanish)(ref)
+
     # The life of a machine.
 
     def boot_slowly(self) -> None:
@@ -116,8 +125,14 @@ class FakeCloud(Server):
                     except Exception:
                         self.violations.append(traceback.format_exc())
 
-    def take_capacity(self, place: str, wanted: int, least: int = 1) -> int:
-        granted = min(wanted, self.capacity.get(place, wanted))
+    def room(self, place: str, spot: bool = False) -> int:
+        return self.capacity.get(place, 10 ** 9) if self.spot_capacity or not spot else 0
+
+    def is_group_used(self, name: str) -> bool:
+        return any(machine.group == name for machine in self.machines.values())
+
+    def take_capacity(self, place: str, wanted: int, least: int = 1, spot: bool = False) -> int:
+        granted = min(wanted, self.room(place, spot))
         granted = granted if granted >= least else 0
         if place in self.capacity:
             self.capacity[place] -= granted

@@ -1,5 +1,6 @@
 """A fake EC2. Its behaviour follows Amazon's documents, not what our client needs."""
 import base64
+import fnmatch
 import secrets
 import ssl
 import time
@@ -21,7 +22,10 @@ STATES = {"starting": (0, "pending"), "running": (16, "running"), "deleting": (3
           "terminated": (48, "terminated"), "stopped": (80, "stopped")}
 CALLS = {"RunInstances": "create", "TerminateInstances": "delete", "GetConsoleOutput": "console",
          "DescribeInstanceTypes": "shape", "DescribeImages": "image",
-         "DescribeLaunchTemplateVersions": "template", "DescribeInstances": "list"}
+         "DescribeLaunchTemplateVersions": "template", "DescribeInstances": "list",
+         "DescribeInstanceStatus": "health", "StopInstances": "stop", "StartInstances": "start",
+         "CreatePlacementGroup": "group", "DescribePlacementGroups": "groups",
+         "DeletePlacementGroup": "sweep"}
 
 
 class Metadata(Server):
@@ -56,6 +60,7 @@ class Ec2(FakeCloud):
         self.launches: Dict[Tuple[str, str], Tuple[Tree, List[Machine]]] = {}  # by zone and token
         self.terminated: Dict[str, Machine] = {}
         self.protected: Set[str] = set()
+        self.impaired: Set[str] = set()
         self.index_of: Callable[[int], int] = lambda position: position
         self.calls_allowed = {"create": Bucket(5, 2), "delete": Bucket(100, 5),
                               "other": Bucket(100, 20)}
@@ -106,6 +111,11 @@ class Ec2(FakeCloud):
                 self.terminated[ref] = self.machines[ref]
                 self.terminated[ref].state = "terminated"
             super().vanish(ref)
+
+    def preempt(self, ref: str, stops: bool = False) -> None:
+        self.machines[ref].spec["reason"] = \
+            "Server.SpotInstanceShutdown" if stops else "Server.SpotInstanceTermination"
+        super().preempt(ref, stops)
 
     def route(self, request: Request) -> Route:
         signing_in = self.auth.route(request)
@@ -161,7 +171,11 @@ class Ec2(FakeCloud):
                 "instancesSet": [self.describe(m) for m in reversed(self.launches[key][1])]}
 
     def _launch(self, ask: Tree, place: str) -> List[Machine]:
-        if self.capacity.get(place, 10 ** 9) < int(ask["MinCount"]):
+        group = ask.get("Placement", {}).get("GroupName", "")
+        spot = ask.get("InstanceMarketOptions", {}).get("MarketType") == "spot"
+        if group and group not in self.groups:
+            raise refuse("InvalidPlacementGroup.Unknown", f"'{group}' is unknown")
+        if self.room(place, spot) < int(ask["MinCount"]):
             raise Refusal(error(500, "InsufficientInstanceCapacity", "We currently do not have "
                                 f"sufficient {ask['InstanceType']} capacity"))
         self._count("create", int(ask["MaxCount"]))
@@ -175,7 +189,8 @@ class Ec2(FakeCloud):
                 "i-" + secrets.token_hex(9)[1:], place, dict(tags),
                 {**ask, "index": self.index_of(position), "shared": shared},
                 "ip-" + address.replace(".", "-"), user_data, True,
-                {"AWS_EC2_METADATA_SERVICE_ENDPOINT": self.metadata.url}, address=address)))
+                {"AWS_EC2_METADATA_SERVICE_ENDPOINT": self.metadata.url}, address=address,
+                group=group)))
         return made
 
     def describe(self, machine: Machine) -> Tree:
@@ -241,6 +256,52 @@ class Ec2(FakeCloud):
                                                   "'disableApiTermination' attribute")
         return {"instancesSet": [{"instanceId": machine.ref, "currentState": {
             "code": 32, "name": "shutting-down"}} for machine in going]}
+
+    def on_stop(self, ask: Tree) -> Tree:
+        for ref in ask["InstanceId"]:
+            self.stop(self.find(ref).ref)
+        return {"instancesSet": [{"instanceId": ref} for ref in ask["InstanceId"]]}
+
+    def on_start(self, ask: Tree) -> Tree:
+        for machine in map(self.find, ask["InstanceId"]):
+            if machine.state in ("deleting", "terminated"):
+                raise refuse("IncorrectInstanceState", "It is not in a state to be started")
+            if not self.room(machine.place):
+                raise Refusal(error(500, "InsufficientInstanceCapacity", "Insufficient capacity."))
+            if machine.state == "stopped":
+                self.start(machine.ref)
+        return {"instancesSet": [{"instanceId": ref} for ref in ask["InstanceId"]]}
+
+    def on_health(self, ask: Tree) -> Tree:
+        """An event stays listed when it is over."""
+        over = {"code": "system-reboot", "description": "[Completed] scheduled reboot"}
+        return {"instanceStatusSet": [{
+            "instanceId": machine.ref, "instanceStatus": {"status": "ok"},
+            "systemStatus": {"status": "impaired" if machine.ref in self.impaired else "ok"},
+            "eventsSet": [over, *([{"code": "instance-retirement", "description": "degraded",
+                                    "notBefore": machine.maintenance}]
+                                  if machine.maintenance else [])]
+        } for machine in self.listed() if machine.state == "running"]}
+
+    def on_group(self, ask: Tree) -> Tree:
+        if ask["GroupName"] in self.groups:
+            raise refuse("InvalidPlacementGroup.Duplicate", "The group already exists")
+        if len(self.groups) >= self.group_quota:
+            raise refuse("PlacementGroupLimitExceeded", "You have reached the limit")
+        self.groups[ask["GroupName"]] = ask
+        return {"return": "true"}
+
+    def on_groups(self, ask: Tree) -> Tree:
+        pattern, = (each["Value"][0] for each in ask["Filter"] if each["Name"] == "group-name")
+        return {"placementGroupSet": [{"groupName": name, "state": "available"}
+                                      for name in fnmatch.filter(self.groups, pattern)]}
+
+    def on_sweep(self, ask: Tree) -> Tree:
+        if self.is_group_used(ask["GroupName"]):
+            raise refuse("InvalidPlacementGroup.InUse", "The group is in use")
+        if not self.groups.pop(ask["GroupName"], None):
+            raise refuse("InvalidPlacementGroup.Unknown", "The group is unknown")
+        return {"return": "true"}
 
     def on_console(self, ask: Tree) -> Tree:
         text = self.lab.machines.console(self.find(ask["InstanceId"]).ref)

@@ -84,17 +84,30 @@ class Gce(FakeCloud):
                                     self.PLACES[0], tags, {"id": new_id()}, state="running",
                                     address=self.lab.machines.new_address()))
 
+    def preempt(self, ref: str, stops: bool = False) -> None:
+        with self.lock:
+            zone = self.machines[ref].place
+            self.finish(self.new_operation(zone, "compute.instances.preempted",
+                                           targetLink=f"{LINK}/zones/{zone}/instances/{ref}"))
+            super().preempt(ref, stops)
+
     def route(self, request: Request) -> Tuple[str, Callable[[], Reply]]:
         signing_in = self.auth.route(request)
         if signing_in:
             return signing_in
-        zone = r"zones/([^/]+)"
+        zone, region = r"zones/([^/]+)", r"regions/([^/]+)"
         routes: List[Tuple[str, str, str, Callable[..., Resource]]] = [
             ("create", "POST", zone + "/instances/bulkInsert", self.bulk_insert),
             ("list", "GET", zone + "/instances", self.list_instances),
             ("get", "GET", zone + "/instances/([^/]+)", self.get_instance),
             ("console", "GET", zone + "/instances/([^/]+)/serialPort", self.get_console),
             ("delete", "DELETE", zone + "/instances/([^/]+)", self.delete_instance),
+            ("stop", "POST", zone + "/instances/([^/]+)/stop", self.stop_instance),
+            ("start", "POST", zone + "/instances/([^/]+)/start", self.start_instance),
+            ("group", "POST", region + "/resourcePolicies", self.insert_policy),
+            ("groups", "GET", region + "/resourcePolicies", self.list_policies),
+            ("sweep", "DELETE", region + "/resourcePolicies/([^/]+)", self.delete_policy),
+            ("wait", "POST", region + "/operations/([^/]+)/wait", self.wait_operation),
             ("poll", "GET", zone + "/operations/([^/]+)", self.get_operation),
             ("operations", "GET", zone + "/operations", self.list_operations),
             ("shape", "GET", zone + "/machineTypes/([^/]+)", self.get_machine_type),
@@ -146,6 +159,13 @@ class Gce(FakeCloud):
         for member in ("disks", "networkInterfaces", "machineType"):
             if not properties.get(member):
                 raise invalid(f"resource.instanceProperties.{member}", "")
+        for policy in properties.get("resourcePolicies", []):
+            if policy not in self.groups:
+                raise not_found(policy)
+        has_gpus = "guestAccelerators" in properties or \
+            "accelerators" in MACHINE_TYPES.get(properties["machineType"], {})
+        if has_gpus and properties.get("scheduling", {}).get("onHostMaintenance") != "TERMINATE":
+            raise invalid("resource.scheduling.onHostMaintenance", "MIGRATE")
         boot = [disk for disk in properties["disks"] if disk.get("boot")]
         if len(boot) != 1:
             raise invalid("resource.instanceProperties.disks", "one must be the boot disk")
@@ -183,14 +203,16 @@ class Gce(FakeCloud):
         elif properties["machineType"] not in MACHINE_TYPES:
             made, cause = 0, {"code": "INTERNAL_ERROR", "message": "Internal error."}
         else:
-            made = self.take_capacity(zone, len(names), least)
+            spot = properties.get("scheduling", {}).get("provisioningModel") == "SPOT"
+            made = self.take_capacity(zone, len(names), least, spot)
         metadata = {item["key"]: item["value"]
                     for item in properties.get("metadata", {}).get("items", [])}
         # Nothing promises that the first names are the ones made.
         for name in names[len(names) - made:]:
             self.add(Machine(name, zone, properties.get("labels", {}),
                              {**properties, "id": new_id()}, f"{name}.{zone}.internal"[:63],
-                             metadata.get("startup-script", "")))
+                             metadata.get("startup-script", ""),
+                             group="".join(properties.get("resourcePolicies", []))))
         for name in names[:len(names) - made]:
             self.finish(self.new_operation(zone, "insert", targetLink=f"{LINK}/{name}",
                                            operationGroupId=operation["operationGroupId"]), cause)
@@ -207,9 +229,12 @@ class Gce(FakeCloud):
     def describe(self, machine: Machine) -> Resource:
         known = machine.address and not self.addressless
         address = {"networkIP": machine.address} if known else {}
+        status = {"upcomingMaintenance": {"type": "SCHEDULED", "maintenanceStatus": "PENDING",
+                                          "windowStartTime": machine.maintenance}}
         return {"kind": "compute#instance", "id": machine.spec["id"], "name": machine.ref,
                 "creationTimestamp": timestamp(machine.created), "status": STATUS[machine.state],
                 "zone": f"{LINK}/zones/{machine.place}", "labels": machine.tags,
+                "resourceStatus": status if machine.maintenance else {},
                 "networkInterfaces": [{"name": "nic1", "networkIP": "192.0.2.9"},
                                       {"name": "nic0", **address}]}
 
@@ -256,6 +281,44 @@ class Gce(FakeCloud):
         operation = self.new_operation(zone, "delete", targetId=machine.spec["id"])
         self.later(self.delete_seconds, lambda: self.finish(operation, *errors))
         return operation
+
+    def stop_instance(self, request: Request, zone: str, name: str) -> Resource:
+        self.stop(self.find(zone, name).ref)
+        return self.new_operation(zone, "stop")
+
+    def start_instance(self, request: Request, zone: str, name: str) -> Resource:
+        operation, errors = self.new_operation(zone, "start"), []
+        if not self.room(zone):
+            errors = [{"code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": "Not enough resources."}]
+        elif self.find(zone, name).state == "stopped":
+            self.start(name)
+        self.later(self.create_seconds, lambda: self.finish(operation, *errors))
+        return operation
+
+    def insert_policy(self, request: Request, region: str) -> Resource:
+        name = request.json["name"]
+        if not re.fullmatch(NAME, name):
+            raise invalid("resource.name", name)
+        if name in self.groups:
+            raise Refusal(error(409, "alreadyExists", f"The resource '{name}' already exists"))
+        if len(self.groups) >= self.group_quota:
+            raise Refusal(error(403, "quotaExceeded", "Quota 'RESOURCE_POLICIES' exceeded."))
+        self.groups[name] = request.json
+        return self.new_operation(region, "insert")
+
+    def list_policies(self, request: Request, region: str) -> Resource:
+        return self.page(request, "compute#resourcePolicyList", list(self.groups.values()))
+
+    def delete_policy(self, request: Request, region: str, name: str) -> Resource:
+        if self.is_group_used(name):
+            raise Refusal(error(400, "resourceInUseByAnotherResource", f"'{name}' is in use"))
+        if not self.groups.pop(name, None):
+            raise not_found(name)
+        return self.new_operation(region, "delete")
+
+    def wait_operation(self, request: Request, region: str, name: str) -> Resource:
+        self.finish(self.operations[name])
+        return self.operations[name]
 
     def get_operation(self, request: Request, zone: str, name: str) -> Resource:
         if name not in self.operations:

@@ -45,6 +45,9 @@ def masked(value: Any, fields: str) -> Any:
 
 
 def matches(resource: Dict[str, Any], expression: str) -> bool:
+    patterns = re.findall(r"\(?([\w.]+) eq ([^()]+)\)?", expression)
+    if patterns:
+        return all(re.fullmatch(pattern, resource.get(name, "")) for name, pattern in patterns)
     for term in filter(None, re.split(r"\s+AND\s+", expression)):
         parsed = re.fullmatch(r'\(?([\w.-]+) ?(=|>=) ?"?([^"()]*)"?\)?', term)
         if not parsed:

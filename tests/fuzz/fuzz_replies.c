@@ -23,7 +23,7 @@ static void read_json(Json *json, GPtrArray *instances)
 {
     g_auto(Progress) google = { 0 }, microsoft = { 0 };
     g_autofree char *next = NULL, *node = NULL, *batch = NULL;
-    Instance *machine = azure_read_instance(json, json_at(json, "statuses"), NULL);
+    Instance *machine = azure_read_instance(json, json, NULL);
     Shape shape = { 0 };
 
     if (machine)

@@ -4,7 +4,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GHashTable) jobs = resume_file_parse((const char *)bytes, count, &error);
+    g_autoptr(Jobs) jobs = resume_file_parse((const char *)bytes, count, &error);
 
     assert_one_of(jobs, error);
     return 0;

@@ -248,6 +248,10 @@ class Lab:
             return now == state
         wait_for(f"job {job} to be {state}", reached)
 
+    def wait_jobs(self, *jobs: str) -> None:
+        for job in jobs:
+            self.wait_job(job, "COMPLETED")
+
     def log(self) -> str:
         path = self.dir / "slurmburst.log"
         return path.read_text() if path.exists() else ""

@@ -2,11 +2,13 @@
 import os
 import re
 import time
-from typing import Any, Dict, List, Optional, TypeVar
+from typing import Any, Dict, List, Optional, Tuple, TypeVar
 
 import yaml
 
 from fakes.cloud import FakeCloud
+from fakes.ec2 import Ec2
+from fakes.gce import Gce
 
 from .cluster import Lab, wait_for
 
@@ -28,6 +30,21 @@ def start_cloud(fake: Fake, *site: str, nodeset: Optional[Dict[str, Any]] = None
     fake.lab.start(*site, clouds={"sky": {**fake.account(), **(account or {})}},
                    nodesets={"n": {key: value for key, value in nodes.items() if value}}, **changes)
     return fake
+
+
+def start_scarce(lab: Lab, **changes: Any) -> Tuple[Gce, Ec2]:
+    """Nodes n-[1-4]. GCE has no spot machines in either zone, and no quota for others; EC2 is the
+    last offer, and has spot machines."""
+    gce, ec2 = Gce(lab), Ec2(lab)
+    gce.spot_capacity = False
+    gce.inject("create", gce.refusal("quota"), times=999,
+               when=lambda request: b"SPOT" not in request.body)
+    offers = [{"cloud": "gce", **gce.offer(), "zone": list(gce.PLACES), "market": market}
+              for market in ("spot", "on-demand")]
+    lab.start(clouds={"gce": gce.account(), "ec2": ec2.account()}, nodesets={"n": {
+        "max": 4, "shape": SMALL,
+        "offers": [*offers, {"cloud": "ec2", **ec2.offer(), "market": "spot"}]}}, **changes)
+    return gce, ec2
 
 
 def start_by_hand(fake: Fake, *site: str, **options: Any) -> Fake:

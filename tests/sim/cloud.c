@@ -14,6 +14,7 @@ typedef struct {
     gboolean numbered, single;
     gint64 deadline_ms, land_ms, done_ms; /* `done_ms` is 0 until it has landed */
     int made;
+    char *group;
 } Create;
 
 static const Provider named, numbered, single;
@@ -74,6 +75,7 @@ static Machine *add_machine(Sim *sim, const Create *create, const char *node, co
         .cloud = create->cloud_name,
         .owner = owner,
         .location = g_strdup(create->location),
+        .group = g_strdup(create->group),
         .node = node_index(node),
         .address = free_address(sim),
         .state = INSTANCE_STARTING,
@@ -120,10 +122,10 @@ void cloud_tick(Sim *sim)
         if (machine->state == INSTANCE_STARTING && sim->now_ms >= machine->ready_ms)
             machine->state = machine->doomed ? INSTANCE_FAILED : INSTANCE_RUNNING;
         if (machine->state == INSTANCE_STOPPING && sim->now_ms >= machine->gone_ms)
-            machine->state = INSTANCE_GONE;
+            machine->state = machine->stops ? INSTANCE_STOPPED : INSTANCE_GONE;
         /* As startup.sh does, it starts no slurmd past its deadline. */
         if (machine_is_healthy(machine) && machine->boots && !machine->registered &&
-            machine->boot_ms <= machine->deadline_ms &&
+            (machine->joined || machine->boot_ms <= machine->deadline_ms) &&
             sim->now_ms >= MAX(machine->boot_ms, sim->slurm_down_until_ms)) {
             machine->registered = TRUE;
             model_register(sim, machine);
@@ -143,6 +145,7 @@ void cloud_preempt(Sim *sim)
 {
     Machine *machine = sim->machines->pdata[sim_between(sim, 0, sim->machines->len - 1)];
 
+    machine->ailing |= machine_is_healthy(machine) && sim_strikes(sim, TROUBLE_AILMENT);
     if (!machine_is_healthy(machine) || !same(machine->owner, sim->config->owner) ||
         !sim_strikes(sim, TROUBLE_PREEMPTION))
         return;
@@ -150,13 +153,12 @@ void cloud_preempt(Sim *sim)
     machine->state = sim_between(sim, 0, 1) ? INSTANCE_STOPPED : INSTANCE_GONE;
 }
 
-static Process *process_of(const Cloud *cloud)
+Process *process_of(const Cloud *cloud)
 {
     return (Process *)cloud->client.world;
 }
 
-/* The way to the cloud. TRUE if the call is to take effect. */
-static gboolean arrives(const Cloud *cloud, GError **error)
+gboolean arrives(const Cloud *cloud, GError **error)
 {
     Sim *sim = process_of(cloud)->sim;
 
@@ -170,8 +172,7 @@ static gboolean arrives(const Cloud *cloud, GError **error)
     return TRUE;
 }
 
-/* The way back. */
-static gboolean is_heard(const Cloud *cloud, GError **error)
+gboolean is_heard(const Cloud *cloud, GError **error)
 {
     return (process_receive(process_of(cloud)) &&
             !sim_strikes(process_of(cloud)->sim, TROUBLE_LOST_REPLY)) ||
@@ -188,6 +189,7 @@ static Instance *describe(const Sim *sim, const Machine *machine)
     if (machine->state != INSTANCE_GONE &&
         (machine->state != INSTANCE_STARTING || machine->ref[0] == 'i'))
         instance->address = g_strdup_printf("10.0.0.%d", machine->address);
+    instance->ailment = machine->ailing ? g_strdup("maintenance is due") : NULL;
     if (machine->state == INSTANCE_FAILED)
         fail_cloud(&instance->fault, FAULT_CAPACITY, "allocation failed");
     return instance;
@@ -196,7 +198,7 @@ static Instance *describe(const Sim *sim, const Machine *machine)
 static char *prepare(Cloud *cloud, const Order *order, GError **error)
 {
     (void)cloud, (void)error;
-    return g_strdup(order->batch_id);
+    return g_strdup(order->batch->id);
 }
 
 static Create *create_of(const Sim *sim, const char *token)
@@ -219,6 +221,13 @@ static Create *send_create(Cloud *cloud, const Batch *batch, const char *nodes, 
         sim_fail(sim, "%s sent a request that is not in the ledger", process->name);
     if (!arrives(cloud, error))
         return NULL;
+    if (batch->placement && !group_exists(sim, cloud->name, batch->placement) &&
+        !create_of(sim, token)) {
+        if (sim->ledger_number == 1 && !process->dead)
+            sim_fail(sim, "placement group %s was removed before its use", batch->placement);
+        fail_cloud(error, FAULT_INVALID, "no such placement group");
+        return NULL;
+    }
 
     Create *create = create_of(sim, token);
     gboolean late = !create && sim_strikes(sim, TROUBLE_LATE_CREATE);
@@ -235,6 +244,7 @@ static Create *send_create(Cloud *cloud, const Batch *batch, const char *nodes, 
                             batch->deadline_ms,
                             sim->now_ms + sim_between(sim, 0, 40 * SECOND_MS) };
     }
+    create->group = create->group ?: g_strdup(batch->placement);
     if (!late && !create->done_ms)
         land(sim, create);
     return (late ? fail_cloud(error, FAULT_UNKNOWN, "timed out") : is_heard(cloud, error)) ? create
@@ -343,17 +353,18 @@ static Instance *get(Cloud *cloud, const Launch *launch, GError **error)
     return NULL;
 }
 
-static void delete_machine(Sim *sim, const Process *process, Machine *machine)
+static void machine_end(Sim *sim, const Process *process, Machine *machine, gboolean stops)
 {
-    sim_say(sim, "%s deletes %s", process->name, machine->ref);
+    sim_say(sim, "%s %s %s", process->name, stops ? "stops" : "deletes", machine->ref);
     if (!same(machine->owner, sim->config->owner))
         sim_fail(sim, "%s is someone else's", machine->ref);
     if (sim->nodes[machine->node].worker == machine)
-        model_check_harmless(sim, machine->node, "a delete");
+        model_check_harmless(sim, machine->node, stops ? "a stop" : "a delete");
     machine->doomed = TRUE;
-    if (machine->state == INSTANCE_STOPPING || machine->state == INSTANCE_GONE ||
-        sim_strikes(sim, TROUBLE_FAILED_DELETE))
+    if ((machine->state == INSTANCE_STOPPING && machine->stops == stops) ||
+        machine->state == INSTANCE_GONE || sim_strikes(sim, TROUBLE_FAILED_DELETE))
         return;
+    machine->stops = stops && (machine->state != INSTANCE_STOPPING || machine->stops);
     machine->state = INSTANCE_STOPPING;
     machine->gone_ms = sim->now_ms + sim_between(sim, SECOND_MS, 25 * SECOND_MS);
 }
@@ -369,23 +380,65 @@ static gboolean destroy(Cloud *cloud, const char *location, const GPtrArray *ref
         if (!is_visible(cloud, find(sim, ref)))
             return fail_cloud(error, FAULT_NOT_FOUND, "no such machine");
     EACH (const char, ref, refs)
-        delete_machine(sim, process_of(cloud), find(sim, ref));
+        machine_end(sim, process_of(cloud), find(sim, ref), FALSE);
     return is_heard(cloud, error);
+}
+
+static gboolean stop(Cloud *cloud, const char *location, const char *ref, GError **error)
+{
+    (void)location;
+    if (!arrives(cloud, error))
+        return FALSE;
+    machine_end(process_of(cloud)->sim, process_of(cloud), find(process_of(cloud)->sim, ref), TRUE);
+    return is_heard(cloud, error);
+}
+
+/* A machine that has joined once has no deadline any more. */
+static gboolean start(Cloud *cloud, const char *location, const char *ref, Progress *progress,
+                      GError **error)
+{
+    Sim *sim = process_of(cloud)->sim;
+    Machine *machine = find(sim, ref);
+
+    (void)location;
+    if (!arrives(cloud, error))
+        return FALSE;
+    if (machine->state == INSTANCE_GONE || machine->state == INSTANCE_STOPPING)
+        return fail_cloud(error, FAULT_NOT_FOUND, "no such machine");
+    if (machine->state == INSTANCE_STOPPED) {
+        if (sim_strikes(sim, TROUBLE_STOCK_OUT))
+            return fail_cloud(error, FAULT_CAPACITY, "sold out");
+        sim_say(sim, "the cloud starts %s", ref);
+        machine->asked_ms = process_of(cloud)->snapshot_ms;
+        machine->ready_ms = sim->now_ms + SECOND_MS;
+        machine->boot_ms = sim->now_ms + sim_between(sim, 3 * SECOND_MS, 12 * SECOND_MS);
+        machine->deadline_ms = machine->asked_ms + sim->config->resume_timeout_ms;
+        machine->joined = TRUE;
+        check_no_twin(sim, machine);
+        machine->state = INSTANCE_STARTING;
+        machine->registered = machine->doomed = FALSE;
+        sim->tally->warm_starts++;
+    }
+    progress->made = -1;
+    return progress->done = is_heard(cloud, error);
 }
 
 static const Key no_keys[] = { { 0 } };
 static const Key offer_keys[] = { { "zone", KEY_TEXT, KEY_LIST, .help = "a zone" }, { 0 } };
 
-#define CALLS \
-    .prepare = prepare, .poll = poll, .list_page = list_page, .get = get, .destroy = destroy
+#define ABLE .stops = TRUE, .has_groups = TRUE
+#define CALLS                                                                                 \
+    .prepare = prepare, .poll = poll, .list_page = list_page, .get = get, .destroy = destroy, \
+    .stop = stop, .start = start, .make_group = group_make, .list_groups = group_list,        \
+    .sweep = group_sweep
 static const Provider named = {
-    { "named", no_keys, offer_keys, "zone", TRUE }, 4, 1, .submit = submit, CALLS
+    { "named", no_keys, offer_keys, "zone", TRUE, ABLE }, 4, 1, .submit = submit, CALLS
 };
 static const Provider numbered = {
-    { "numbered", no_keys, offer_keys, "zone" }, 4, 4, .submit = submit, CALLS
+    { "numbered", no_keys, offer_keys, "zone", ABLE }, 4, 4, .submit = submit, CALLS
 };
 static const Provider single = {
-    { "single", no_keys, offer_keys, "zone" }, 4, 1, .submit_one = submit_one, CALLS
+    { "single", no_keys, offer_keys, "zone", ABLE }, 4, 1, .submit_one = submit_one, CALLS
 };
 
 const CloudType *const sim_cloud_types[] = { &named.type, &numbered.type, &single.type, NULL };
@@ -398,6 +451,7 @@ static void machine_free(void *data)
     g_free(machine->batch);
     g_free(machine->token);
     g_free(machine->location);
+    g_free(machine->group);
     g_free(machine);
 }
 
@@ -408,6 +462,7 @@ static void create_free(void *data)
     g_free(create->batch);
     g_free(create->token);
     g_free(create->location);
+    g_free(create->group);
     g_ptr_array_unref(create->nodes);
     g_free(create);
 }
@@ -418,6 +473,7 @@ void cloud_begin(Sim *sim)
     const Offer *offer = ((NodeSet *)sim->config->nodesets->pdata[0])->offers->pdata[0];
 
     sim->machines = g_ptr_array_new_with_free_func(machine_free);
+    sim->groups = strings_new();
     sim->creates = g_ptr_array_new_with_free_func(create_free);
 
     Machine *theirs =

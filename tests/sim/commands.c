@@ -41,10 +41,26 @@ static void sinfo(Process *process, const Command *command, GString *out)
         else
             add_row(out, command, CHOICES(state, name, time, n->node.reason ?: "none"));
     }
-    if (g_str_has_prefix(process->name, "extra"))
-        process->sim->nodes[node_index(process->nodes->pdata[0])].extra_ms = process->sim->now_ms;
+    EACH (const char, name, process->snapshot_ms ? NULL : process->nodes) {
+        ModelNode *n = &process->sim->nodes[node_index(name)];
+
+        if (!process->jobs || process->started_ms < n->power_ms)
+            n->extra_ms = process->sim->now_ms;
+    }
     if (!process->snapshot_ms)
         process->snapshot_ms = process->sim->now_ms;
+}
+
+static void add_job_row(Sim *sim, const Command *command, const ModelJob *job, GString *out)
+{
+    g_autofree char *id = g_strdup_printf("%d", (int)(job - sim->jobs));
+    g_autofree char *restarts = g_strdup_printf("%d", job->restarts);
+    g_autoptr(GString) nodes = g_string_new(NULL);
+
+    for (int i = 0; i < SIM_NODES; i++)
+        if (sim->nodes[i].job == job)
+            g_string_append_printf(nodes, "n-%d,", i + 1);
+    add_row(out, command, CHOICES(id, nodes->str, "user", "account", "1", restarts));
 }
 
 static void squeue(Sim *sim, const Command *command, GString *out)
@@ -52,18 +68,15 @@ static void squeue(Sim *sim, const Command *command, GString *out)
     g_autoptr(GPtrArray) nodes = hostlist_expand(argument(command, "--nodelist") ?: "", NULL);
     g_auto(GStrv) ids = g_strsplit(argument(command, "--jobs") ?: "", ",", -1);
 
-    EACH (const char, name, nodes) {
-        const Job *job = sim->nodes[node_index(name)].job;
-        g_autofree char *id = job ? g_strdup_printf("%d", (int)(job - sim->jobs)) : NULL;
-
-        if (id)
-            add_row(out, command, CHOICES(id));
-    }
+    EACH (const char, name, nodes)
+        if (sim->nodes[node_index(name)].job)
+            add_job_row(sim, command, sim->nodes[node_index(name)].job, out);
     for (char **id = ids; *id; id++)
         add_row(out, command,
-                CHOICES(*id, sim->jobs[g_ascii_strtoll(*id, NULL, 10)].state == JOB_PENDING
-                                 ? "PENDING"
-                                 : "RUNNING"));
+                CHOICES(*id,
+                        sim->jobs[g_ascii_strtoll(*id, NULL, 10)].state == JOB_PENDING ? "PENDING"
+                                                                                       : "RUNNING",
+                        "None"));
 }
 
 static void check_drain_stays(Process *process, ModelNode *n, const char *state)
@@ -108,6 +121,7 @@ static gboolean update_nodes(Process *process, const Command *command)
 static void answer(Process *process, const Command *command, CommandResult *result)
 {
     g_auto(GStrv) ids = g_strsplit(argument(command, "jobid=") ?: "", ",", -1);
+    const char *when = argument(command, "starttime=");
 
     if (g_str_has_suffix(command->argv[0], "sinfo"))
         sinfo(process, command, result->out);
@@ -117,8 +131,9 @@ static void answer(Process *process, const Command *command, CommandResult *resu
         g_string_assign(result->out, "\nClusterName = sim\nSlurmctldHost[0] = ctl\n");
     else if (argument(command, "nodename="))
         result->status = !update_nodes(process, command);
-    for (char **id = ids; *id; id++)
-        process->sim->jobs[g_ascii_strtoll(*id, NULL, 10)].not_before_ms = 0;
+    for (char **id = ids; when && *id; id++)
+        process->sim->jobs[g_ascii_strtoll(*id, NULL, 10)].not_before_ms =
+            process->sim->now_ms + g_ascii_strtoll(when + strlen("now"), NULL, 10) * SECOND_MS;
 }
 
 CommandResult *model_command(World *world, const Command *command, GError **error)

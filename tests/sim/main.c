@@ -57,6 +57,8 @@ static void print_tally(const Tally *sum, gint64 took_us)
         printf("%10" G_GUINT64_FORMAT "  %s\n", sum->troubles[i], troubles[i]);
     for (int i = 0; i < RACE_KINDS; i++)
         printf("%10" G_GUINT64_FORMAT "  known race: %s\n", sum->races[i], races[i]);
+    printf("%10" G_GUINT64_FORMAT "  stopped machines started\n", sum->warm_starts);
+    printf("%10" G_GUINT64_FORMAT "  placement groups made\n", sum->groups);
     printf("%" G_GUINT64_FORMAT " seeds in %.0f s, %" G_GUINT64_FORMAT " failed: %" G_GUINT64_FORMAT
            " programs, %" G_GUINT64_FORMAT " machines, %" G_GUINT64_FORMAT
            " jobs, %.0f virtual days\n",

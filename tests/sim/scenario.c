@@ -15,9 +15,16 @@
     "timeouts: {resume: 120s, suspend: 5s, idle: 15s}\n"                          \
     "sync: {interval: 20s, listing_lag: 20s, orphan_grace: 30s, cooldown: 15s}\n" \
     "clouds: {a: {type: %s}, b: {type: %s}}\n"                                    \
-    "nodesets: {n: {min: %d, max: 6, offers: [{cloud: a, zone: [x, y]}, {cloud: b, zone: z}]}}\n"
+    "nodesets: {n: {%s, max: 6, offers: [{cloud: a, zone: [x, y]}, {cloud: b, zone: z}]}}\n"
 
-static Config *configs[6];
+static const char *const policies[] = { "min: 0",
+                                        "min: 1",
+                                        "on_suspend: stop",
+                                        "on_suspend: stop, spare: 1, min: 1",
+                                        "placement: compact",
+                                        "exclusive: true",
+                                        "spare: 2" };
+static Config *configs[3 * G_N_ELEMENTS(policies)];
 
 Config *sim_prepare(const char *directory)
 {
@@ -26,8 +33,9 @@ Config *sim_prepare(const char *directory)
 
     ledgers_prepare();
     for (guint i = 0; i < G_N_ELEMENTS(configs); i++) {
-        g_autofree char *text = g_strdup_printf(CLUSTER, sim_cloud_types[i % 3]->name,
-                                                sim_cloud_types[(i + 1) % 3]->name, i / 3);
+        g_autofree char *text =
+            g_strdup_printf(CLUSTER, sim_cloud_types[i % 3]->name,
+                            sim_cloud_types[(i + 1) % 3]->name, policies[i / 3]);
 
         configs[i] = config_parse(path, text, strlen(text), CONFIG_SOURCE, sim_cloud_types, NULL);
         config_set_identity(configs[i], "simulated", owner);
@@ -116,6 +124,7 @@ static void choose_rates(Sim *sim)
         [TROUBLE_FAILED_DELETE] = 0.6,
         [TROUBLE_PREEMPTION] = 0.08,
         [TROUBLE_FAILED_BOOT] = 0.8,
+        [TROUBLE_AILMENT] = 0.03,
         [TROUBLE_SLURM_SILENT] = 0.15,
         [TROUBLE_RESTART] = 0.02,
         [TROUBLE_EXTRA_CALL] = 0.06,
@@ -133,15 +142,15 @@ static void choose_rates(Sim *sim)
 static void submit_jobs(Sim *sim)
 {
     for (gint64 i = sim_between(sim, 2, 6); i--;)
-        sim->jobs[i] = (Job){ JOB_PENDING, (int)sim_between(sim, 1, 3),
-                              sim_between(sim, SECOND_MS, 70 * SECOND_MS),
-                              START_MS + sim_between(sim, 0, STORM_MS * 3 / 4) };
+        sim->jobs[i] = (ModelJob){ JOB_PENDING, (int)sim_between(sim, 1, 3),
+                                   sim_between(sim, SECOND_MS, 70 * SECOND_MS),
+                                   START_MS + sim_between(sim, 0, STORM_MS) };
 }
 
 static void meddle(Sim *sim, int index)
 {
     ModelNode *n = &sim->nodes[index];
-    Job *job = n->job;
+    ModelJob *job = n->job;
 
     if (sim_strikes(sim, TROUBLE_FORCED_OFF)) {
         sim_say(sim, "the administrator forces n-%d off", index + 1);
@@ -202,24 +211,37 @@ static void end_drains(Sim *sim)
 /* What is still not as it should be when there is nothing to do, or NULL. */
 static const char *unrest(Sim *sim)
 {
-    guint min = ((NodeSet *)sim->config->nodesets->pdata[0])->min, machines = 0;
+    const NodeSet *nodeset = sim->config->nodesets->pdata[0];
+    gint64 up = 0, running = 0, stopped = 0;
 
     for (int i = 0; i < SIM_JOBS; i++)
         if (sim->jobs[i].state != JOB_UNSUBMITTED && sim->jobs[i].state != JOB_DONE)
             return "a job has not run";
-    for (guint i = 0; i < SIM_NODES; i++)
-        if ((sim->nodes[i].node.flags & ~(i < min ? 0 : NODE_NOT_RESPONDING)) !=
-            (NODE_IDLE | (i < min ? 0 : NODE_POWERED_DOWN)))
+    for (guint i = 0; i < SIM_NODES; i++) {
+        unsigned flags = sim->nodes[i].node.flags;
+
+        up += flags == NODE_IDLE;
+        if (flags != NODE_IDLE &&
+            (i < nodeset->min || (flags & ~NODE_NOT_RESPONDING) != (NODE_IDLE | NODE_POWERED_DOWN)))
             return "a node is not back in service";
-    EACH (const Machine, machine, sim->machines)
-        machines += machine->state != INSTANCE_GONE && same(machine->owner, sim->config->owner);
-    if (machines != min)
-        return "a machine is leaked or missing";
-    if (cloud_has_creates_under_way(sim))
-        return "a create has yet to land";
-    return ledger_count(sim, "SELECT count(*) FROM launch WHERE state < 5", NULL) == min
-               ? NULL
-               : "the ledger disagrees";
+    }
+    EACH (const Machine, machine, sim->machines) {
+        if (!same(machine->owner, sim->config->owner) || machine->state == INSTANCE_GONE)
+            continue;
+        if (machine->state == INSTANCE_STOPPED && nodeset->stops)
+            stopped++;
+        else
+            running += machine->ailing ? 2 : 1;
+    }
+    if (up != MAX(nodeset->min, nodeset->spare) || running != up)
+        return "a machine is leaked, ailing or missing";
+    if (cloud_has_creates_under_way(sim) || sim->groups->len)
+        return "a create has yet to land, or a placement group has outlived its use";
+    if (ledger_count(sim, "SELECT count(*) FROM launch WHERE state < 5", NULL) != up + stopped ||
+        ledger_count(sim, "SELECT count(DISTINCT node) FROM launch WHERE state = 4 AND stopper",
+                     NULL) != stopped)
+        return "the ledger disagrees";
+    return NULL;
 }
 
 static void give_up(Sim *sim)
@@ -283,6 +305,7 @@ char *sim_run(guint32 seed, gboolean verbose, Tally *tally, guint *trace)
     g_log_remove_handler(LOG_DOMAIN, handler);
     g_ptr_array_unref(sim.machines);
     g_ptr_array_unref(sim.creates);
+    g_ptr_array_unref(sim.groups);
     sqlite3_close(sim.ledger);
     sqlite3_close(sim.backup);
     g_rand_free(sim.dice);

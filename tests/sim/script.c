@@ -23,7 +23,7 @@ static gboolean step(Sim *sim, Machine *machine, const char *word)
     if (g_ascii_isdigit(word[0])) {
         wait_for(sim, g_ascii_strtoll(word, NULL, 10));
     } else if (same(word, "submit")) {
-        sim->jobs[0] = (Job){ JOB_PENDING, 1, HOUR_MS };
+        sim->jobs[0] = (ModelJob){ JOB_PENDING, 1, HOUR_MS };
     } else if (same(word, "register")) {
         *machine = (Machine){ "m", .address = 1, .state = INSTANCE_RUNNING, .registered = TRUE,
                               .boot_ms = sim->now_ms };

@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 
 #include "cloud/cloud.h"
+#include "model/job.h"
 #include "model/node.h"
 
 enum {
@@ -29,6 +30,7 @@ enum {
     X(LISTING_FAILED, "listing failed")                   \
     X(FAILED_DELETE, "accepted delete failed")            \
     X(PREEMPTION, "machine preempted")                    \
+    X(AILMENT, "machine due for maintenance")             \
     X(FAILED_BOOT, "boot failed")                         \
     X(SLURM_SILENT, "Slurm's answer lost or cut short")   \
     X(RESTART, "controller restarted")                    \
@@ -53,16 +55,17 @@ typedef enum {
 
 typedef struct {
     guint64 troubles[TROUBLE_KINDS], races[RACE_KINDS];
-    guint64 seeds, failures, programs, machines, jobs, virtual_s;
+    guint64 seeds, failures, programs, machines, warm_starts, groups, jobs, virtual_s;
 } Tally;
 
 typedef struct {
-    char *ref, *batch, *token;
+    char *ref, *batch, *token, *group;
     const char *cloud, *owner;
     char *location;
     int node, address;
     InstanceState state;
-    gboolean boots, registered, doomed;
+    gboolean boots, registered, doomed, ailing, joined;
+    gboolean stops;               /* when it is STOPPING, it ends stopped and not gone */
     gint64 asked_ms, deadline_ms; /* of its batch */
     gint64 made_ms, listed_ms, ready_ms, boot_ms, gone_ms;
 } Machine;
@@ -79,15 +82,16 @@ typedef struct {
     JobState state;
     int width;
     gint64 length_ms, not_before_ms, end_ms;
-} Job;
+    int restarts;
+} ModelJob;
 
 typedef struct {
     Node node;
     char address[32];
-    Job *job;
+    ModelJob *job;
     const Machine *worker; /* that the job is running on */
     gint64 power_ms, idle_ms, heard_ms;
-    gint64 extra_ms;   /* when a program that was called out of turn last looked at it */
+    gint64 extra_ms;   /* when a program that was not called for this power-up looked at it */
     gint64 drained_ms; /* when the administrator did, or 0 */
 } ModelNode;
 
@@ -100,7 +104,9 @@ typedef struct {
     char name[32];
     GPtrArray *nodes; /* NULL for slurmsync */
     gboolean confirmed, dead, saw_failed_listing;
-    gint64 skew_ms;     /* a dead program's clock races ahead, so that it unwinds at once */
+    gint64 skew_ms; /* a dead program's clock races ahead, so that it unwinds at once */
+    Jobs *jobs;     /* as in the resume file */
+    gint64 started_ms;
     gint64 snapshot_ms; /* when it first read the nodes' states */
 } Process;
 
@@ -126,11 +132,11 @@ struct Sim {
     char state_dir[32];
 
     ModelNode nodes[SIM_NODES];
-    Job jobs[SIM_JOBS];
+    ModelJob jobs[SIM_JOBS];
     gint64 slurm_down_until_ms;
     void (*call)(Sim *sim, const char *program, GPtrArray *nodes); /* takes `nodes` */
 
-    GPtrArray *machines, *creates;
+    GPtrArray *machines, *creates, *groups;
 };
 
 /* scenario.c: NULL if every invariant held, and else the first that did not. */
@@ -166,7 +172,7 @@ void model_begin(Sim *sim);
 void model_tick(Sim *sim);
 gboolean model_update(Sim *sim, int index, const char *state, const char *reason);
 void model_register(Sim *sim, const Machine *machine);
-void model_requeue(Sim *sim, Job *job);
+void model_requeue(Sim *sim, ModelJob *job);
 char *model_state(const ModelNode *node);
 
 /* Fails the seed if ending this node's job would kill one whose machines are all healthy. */
@@ -185,6 +191,18 @@ void cloud_preempt(Sim *sim);
 gboolean cloud_has_creates_under_way(const Sim *sim);
 gboolean machine_is_healthy(const Machine *machine);
 gboolean machine_is_current(const Sim *sim, const Machine *machine);
+
+Process *process_of(const Cloud *cloud);
+
+/* The way to the cloud, which is TRUE if the call is to take effect; and the way back. */
+gboolean arrives(const Cloud *cloud, GError **error);
+gboolean is_heard(const Cloud *cloud, GError **error);
+
+/* groups.c */
+gboolean group_exists(const Sim *sim, const char *cloud, const char *name);
+gboolean group_make(Cloud *cloud, const Batch *batch, GError **error);
+gboolean group_list(Cloud *cloud, const char *location, GPtrArray *debris, GError **error);
+gboolean group_sweep(Cloud *cloud, const char *ref, GError **error);
 
 /* script.c: plays steps from standard input on the model Slurm alone. */
 int script_play(Config *config);

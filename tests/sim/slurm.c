@@ -25,7 +25,7 @@ static void set_reason(Sim *sim, ModelNode *n, const char *reason)
     n->node.reason_ms = sim->now_ms;
 }
 
-static void release(Sim *sim, Job *job, JobState state)
+static void release(Sim *sim, ModelJob *job, JobState state)
 {
     job->state = state;
     EACH_NODE (n, sim) {
@@ -38,15 +38,16 @@ static void release(Sim *sim, Job *job, JobState state)
     }
 }
 
-void model_requeue(Sim *sim, Job *job)
+void model_requeue(Sim *sim, ModelJob *job)
 {
     if (!job)
         return;
+    job->restarts++;
     job->not_before_ms = sim->now_ms + REQUEUE_DELAY_MS;
     release(sim, job, JOB_PENDING);
 }
 
-static gboolean is_sound(Sim *sim, const Job *job)
+static gboolean is_sound(Sim *sim, const ModelJob *job)
 {
     EACH_NODE (n, sim)
         if (n->job == job && !machine_is_healthy(n->worker))
@@ -84,7 +85,8 @@ static gboolean update_power(Sim *sim, ModelNode *n, const char *state)
         change(n, NODE_POWERING_UP, 0);
     }
     if (!has(n, NODE_POWERING_DOWN))
-        change(n, NODE_POWERED_DOWN, NODE_POWER_DOWN_ASKED);
+        change(n, NODE_POWERED_DOWN,
+               NODE_POWER_DOWN_ASKED | (same(state, "power_down_asap") ? NODE_DRAIN : 0));
     return TRUE;
 }
 
@@ -183,7 +185,7 @@ static void ping(Sim *sim, ModelNode *n)
     }
 }
 
-static void allocate(Sim *sim, Job *job)
+static void allocate(Sim *sim, ModelJob *job)
 {
     ModelNode *chosen[SIM_NODES];
     int count = 0;
@@ -201,7 +203,7 @@ static void allocate(Sim *sim, Job *job)
     }
 }
 
-static void start(Sim *sim, Job *job)
+static void start(Sim *sim, ModelJob *job)
 {
     EACH_NODE (n, sim)
         if (n->job == job && (has(n, NOT_UP) || !reach(sim, n)))
@@ -219,7 +221,8 @@ static const char *save_power(Sim *sim, ModelNode *n)
     const Config *config = sim->config;
     const NodeSet *nodeset = config->nodesets->pdata[0];
     gint64 since_ms = sim->now_ms - n->power_ms;
-    gboolean bored = !has(n, NODE_POWERED_DOWN) && n - sim->nodes >= (int)nodeset->min &&
+    gboolean bored = !has(n, NODE_POWERED_DOWN) && !nodeset->spare &&
+                     n - sim->nodes >= (int)nodeset->min &&
                      sim->now_ms - n->idle_ms >= nodeset->idle_ms;
 
     if (has(n, NODE_POWERED_DOWN) && has(n, NODE_BUSY | NODE_POWER_UP_ASKED)) {
@@ -257,7 +260,7 @@ void model_tick(Sim *sim)
 
     if (sim->now_ms < sim->slurm_down_until_ms)
         return;
-    for (Job *job = sim->jobs; job < sim->jobs + SIM_JOBS; job++) {
+    for (ModelJob *job = sim->jobs; job < sim->jobs + SIM_JOBS; job++) {
         if (job->state == JOB_PENDING && sim->now_ms >= job->not_before_ms)
             allocate(sim, job);
         else if (job->state == JOB_CONFIGURING)

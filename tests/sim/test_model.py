@@ -8,8 +8,8 @@ from lab.scenes import SMALL
 STARTS = ["", "down", "drain", "power_up", "submit", "power_up down", "power_down",
           "down power_down", "power_up register", "submit register", "power_up register down",
           "power_up register drain"]
-UPDATES = ["down", "drain", "idle", "resume", "power_up", "power_down", "power_down_force",
-           "register"]
+UPDATES = ["down", "drain", "idle", "resume", "power_up", "power_down", "power_down_asap",
+           "power_down_force", "register"]
 
 
 def flags(text):

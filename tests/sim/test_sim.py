@@ -15,11 +15,15 @@ KEPT = [line.split()[0] for line in (ROOT / "tests/sim/seeds.txt").read_text().s
 # A file, its text, what is planted in place of that, and what the simulator must then report.
 PLANTS = {
     "reading-slurm-before-the-ledger": (
-        "engine/pass.c", [
-            (" || !read_nodes(engine, nodes, &slurm, error) ||", " ||"),
-            ("    g_autoptr(Records) records = ledger_read(",
-             "if (!read_nodes(engine, nodes, &slurm, error)) return FALSE;\n"
-             "g_autoptr(Records) records = ledger_read(")], "on a healthy machine|duplicates"),
+        "engine/reading.c", [
+            ("    if (!read_ledger(engine, reading, error))\n",
+             "reading->view.records = records_new();\n"
+             "gboolean read = read_nodes(engine, reading, error);\n"
+             "records_free((Records *)view->records);\n"
+             "if (!read || !read_ledger(engine, reading, error))\n"),
+            ("return read_nodes(engine, reading, error);\n    view", "return TRUE; view"),
+            ("return read_nodes(engine, reading, error) && ", "return ")],
+        "on a healthy machine|duplicates"),
     "deleting-by-name": (
         "model/instance.c", [('return g_strconcat(node, "-", batch, NULL);',
                               "(void)batch; return g_strdup(node);")], "killed by a delete"),

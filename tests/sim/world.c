@@ -129,11 +129,13 @@ static void process_main(void *item, void *context)
 {
     g_autofree Process *process = item;
     g_autoptr(GPtrArray) nodes = process->nodes;
+    g_autoptr(Jobs) jobs = process->jobs;
     Sim *sim = context;
 
     if (process_receive(process)) {
-        ExitStatus status = pass_run(sim->config, &process->world,
-                                     &(PassOptions){ nodes, .confirmed = process->confirmed });
+        ExitStatus status =
+            pass_run(sim->config, &process->world,
+                     &(PassOptions){ nodes, jobs, .confirmed = process->confirmed });
         if (process->saw_failed_listing && status == EXIT_DONE && !process->dead)
             sim_fail(sim, "%s took a failed listing for an answer", process->name);
     }
@@ -155,6 +157,14 @@ void process_start(Sim *sim, const char *program, GPtrArray *nodes)
     *process =
         (Process){ { &ops, sim->scheduler, "ctl" }, sim, .nodes = nodes, .confirmed = sim->calm };
     g_snprintf(process->name, sizeof process->name, "%s[%u]", program, ++sim->started);
+    process->started_ms = sim->now_ms;
+    if (same(program, "resume")) {
+        process->jobs = jobs_new();
+        process->jobs->partial = TRUE;
+        EACH (const char, name, nodes)
+            if (sim->nodes[node_index(name)].job)
+                jobs_add(process->jobs, "0", name, NULL);
+    }
     sim->running++;
     task_group_add(sim->programs, process_main, process, sim);
 }

@@ -101,11 +101,11 @@ static const struct state_case {
 static void test_state(const void *data)
 {
     const struct state_case *c = data;
-    g_autofree char *text =
-        g_strdup_printf("{'name':'n','id':'i','properties':{'provisioningState':'%s'},'s':[%s]}",
-                        c->provisioning, c->statuses);
+    g_autofree char *text = g_strdup_printf(
+        "{'name':'n','id':'i','properties':{'provisioningState':'%s'},'statuses':[%s]}",
+        c->provisioning, c->statuses);
     g_autoptr(Json) json = json_of(text);
-    g_autoptr(Instance) instance = azure_read_instance(json, json_at(json, "s"), NULL);
+    g_autoptr(Instance) instance = azure_read_instance(json, json, NULL);
 
     g_assert_cmpint(instance->state, ==, c->state);
 }
@@ -161,7 +161,7 @@ static void test_recorded_machines(void)
 
     Json *listed = json_item(json_at(list, "body.value"), 0);
     g_autoptr(Instance) up = azure_read_instance(listed, NULL, NULL);
-    g_autoptr(Instance) down = azure_read_instance(listed, json_at(view, "body.statuses"), NULL);
+    g_autoptr(Instance) down = azure_read_instance(listed, json_at(view, "body"), NULL);
     g_autoptr(Instance) new = azure_read_instance(json_at(made, "body"), NULL, NULL);
 
     g_assert_true(same(up->ref, "node-2") && !up->cluster && up->state == INSTANCE_RUNNING);

@@ -242,7 +242,7 @@ static GPtrArray *plan(const Scene *scene)
 {
     return plan_make(&(View){ scene->config, scene->records, scene->survey, scene->slurm,
                               scene->nodes, NOW, scene->confirmed, !scene->survey,
-                              scene->addresses });
+                              .addresses = scene->addresses });
 }
 
 static guint count(const Scene *scene, ActionKind kind)

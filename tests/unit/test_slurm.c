@@ -41,7 +41,7 @@ static const struct resume_case {
     { "23.02",
       "{'all_nodes_resume':'n2','jobs':[{'extra':null,'job_id':7,'features':null,"
       "'nodes_alloc':'n[1-2]','nodes_resume':'n2','oversubscribe':'OK','partition':'p'}]}",
-      NULL, "7" },
+      "7", "7" },
     { "manual-power-up", "{'all_nodes':'n1','jobs':[]}", NULL, NULL },
 };
 
@@ -49,10 +49,11 @@ static void test_resume_file(const void *data)
 {
     const struct resume_case *c = data;
     g_autofree char *text = requote(c->text);
-    g_autoptr(GHashTable) jobs = resume_file_parse(text, strlen(text), NULL);
+    g_autoptr(Jobs) jobs = resume_file_parse(text, strlen(text), NULL);
+    g_autofree char *first = jobs_ids(jobs, "n1"), *second = jobs_ids(jobs, "n2");
 
-    g_assert_cmpstr(g_hash_table_lookup(jobs, "n1"), ==, c->jobs_of_n1);
-    g_assert_cmpstr(g_hash_table_lookup(jobs, "n2"), ==, c->jobs_of_n2);
+    g_assert_cmpstr(first, ==, c->jobs_of_n1);
+    g_assert_cmpstr(second, ==, c->jobs_of_n2);
     g_assert_null(resume_file_parse(text, strlen(text) - 1, NULL));
 }
 

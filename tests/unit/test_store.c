@@ -35,7 +35,7 @@ static gboolean claim(Ledger *ledger, const char *id, const char *node)
 
     ledger_begin(ledger);
     ledger_add_batch(ledger, &batch);
-    ledger_claim(ledger, &batch, node, NULL);
+    ledger_claim(ledger, &batch, node, NULL, NULL);
     return ledger_commit(ledger, NULL);
 }
 

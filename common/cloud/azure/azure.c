@@ -85,15 +85,62 @@ static Instance *azure_get_machine(Cloud *cloud, const Launch *launch, GError **
 
     url_add_query(url, "$expand", "instanceView");
 
-    g_autoptr(Json) machine = azure_get(cloud, url, error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Json) machine = azure_get(cloud, url, &cause);
     Instance *instance =
-        machine ? azure_read_instance(machine, json_at(machine, "properties.instanceView.statuses"),
-                                      error)
+        machine ? azure_read_instance(machine, json_at(machine, "properties.instanceView"), &cause)
                 : NULL;
 
-    if (instance && !instance_is_stillborn(instance))
+    /* Nothing says why a machine went, so a spot one that we did not remove counts as evicted. */
+    if (launch->batch->spot && launch->ref && launch_is_live(launch) &&
+        (instance ? instance->state == INSTANCE_STOPPING || instance->state == INSTANCE_STOPPED
+                  : fault_of(cause) == FAULT_NOT_FOUND)) {
+        instance = instance ?: cloud_preempted(launch);
+        instance->preempted = TRUE;
+    }
+    if (!instance)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    else if (!instance_is_stillborn(instance))
         instance->address = address_of(cloud, machine);
     return instance;
+}
+
+static HttpReply *post(Cloud *cloud, const char *ref, const char *action, GError **error)
+{
+    g_autoptr(GString) url = azure_url(cloud, &azure_machines, ref, action);
+
+    return azure_send(cloud, &(Request){ "POST", url->str, TYPE_JSON, .body = "" }, error);
+}
+
+/* A machine that is only powered off is still billed. */
+static gboolean azure_stop(Cloud *cloud, const char *location, const char *ref, GError **error)
+{
+    g_autoptr(HttpReply) reply = post(cloud, ref, "deallocate", error);
+
+    (void)location;
+    return reply != NULL;
+}
+
+static gboolean azure_start(Cloud *cloud, const char *location, const char *ref, Progress *progress,
+                            GError **error)
+{
+    g_autoptr(HttpReply) reply = post(cloud, ref, "start", error);
+
+    (void)location;
+    progress->operation =
+        reply ? g_strdup(g_hash_table_lookup(reply->headers, "azure-asyncoperation")) : NULL;
+    progress->done = reply && !progress->operation;
+    progress->made = -1;
+    return reply != NULL;
+}
+
+/* A region has a quota of cores for each family, which is a size less its number, and one for spot.
+ */
+static char *azure_quota_of(const Offer *offer)
+{
+    g_autoptr(GRegex) number = g_regex_new("(?<![vV0-9])[0-9]+(-[0-9]+)?", 0, 0, NULL);
+
+    return g_regex_replace_literal(number, offer->spot ? "" : offer->machine, -1, 0, "", 0, NULL);
 }
 
 static gboolean azure_destroy(Cloud *cloud, const char *location, const GPtrArray *refs,
@@ -111,9 +158,7 @@ static gboolean azure_destroy(Cloud *cloud, const char *location, const GPtrArra
 /* The log is at a signed address in a storage account, which must not get our token. */
 static char *azure_console(Cloud *cloud, const char *location, const char *ref, GError **error)
 {
-    g_autoptr(GString) url = azure_url(cloud, &azure_machines, ref, "retrieveBootDiagnosticsData");
-    g_autoptr(HttpReply) reply =
-        azure_send(cloud, &(Request){ "POST", url->str, TYPE_JSON, .body = "" }, error);
+    g_autoptr(HttpReply) reply = post(cloud, ref, "retrieveBootDiagnosticsData", error);
     g_autoptr(Json) links = reply ? reply_json(reply, error) : NULL;
     const char *link = json_text(links, "serialConsoleLogBlobUri");
     g_autoptr(HttpReply) log =
@@ -176,6 +221,8 @@ const Provider azure_provider = {
         .cloud_keys = azure_cloud_keys,
         .offer_keys = azure_offer_keys,
         .place_key = "zone",
+        .stops = TRUE,
+        .quota_of = azure_quota_of,
         .node_pattern = "[a-z]([-a-z0-9]{0,53}[a-z0-9])?",
         .node_rule = "up to 55 lower-case letters, digits and hyphens, with a letter first and no hyphen last",
         .check_cloud = azure_check_cloud,
@@ -204,6 +251,8 @@ const Provider azure_provider = {
     .list_page = azure_list_page,
     .get = azure_get_machine,
     .destroy = azure_destroy,
+    .stop = azure_stop,
+    .start = azure_start,
     .sweep = azure_sweep,
     .console = azure_console,
     .shape = azure_shape,

@@ -71,6 +71,16 @@ const Key azure_offer_keys[] = {
       .pattern = ID("ManagedIdentity/userAssignedIdentities") },
     { "security_group", KEY_TEXT, .help = "the whole id of a network security group",
       .pattern = ID("Network/networkSecurityGroups") },
+    { "accelerated_networking", KEY_BOOL, .help = "whether the interfaces are accelerated" },
+    { "proximity_group", KEY_TEXT, .help = "the whole id of a proximity placement group",
+      .pattern = ID("Compute/proximityPlacementGroups") },
+    { "availability_set", KEY_TEXT, .help = "the whole id of an availability set",
+      .pattern = ID("Compute/availabilitySets") },
+    { "scale_set", KEY_TEXT, .help = "the whole id of a Flexible scale set",
+      .pattern = ID("Compute/virtualMachineScaleSets") },
+    { "reservation", KEY_TEXT, .help = "the whole id of a capacity reservation group",
+      .pattern = ID("Compute/capacityReservationGroups") },
+    KEY_ROW_MAX_PRICE,
     KEY_ROW_PUBLIC_ADDRESS,
     KEY_ROW_LABELS,
     KEY_ROW_SMT,
@@ -100,5 +110,10 @@ gboolean azure_check_offer(const Doc *offer, GError **error)
         "up to 256 bytes in the value, and none of <>%&\\?/ in the name", 40
     };
 
-    return cloud_check_labels(offer, &labels, error) && cloud_check_disks(offer, 64, error);
+    if (doc_get(offer, "availability_set") &&
+        (doc_get(offer, "zone") || doc_get(offer, "scale_set")))
+        return doc_fail_key(doc_get(offer, "availability_set"), error,
+                            "this cannot go with \"zone\" or \"scale_set\"; remove one");
+    return cloud_check_market(offer, CHOICES("reservation", "availability_set"), error) &&
+           cloud_check_labels(offer, &labels, error) && cloud_check_disks(offer, 64, error);
 }

@@ -29,13 +29,12 @@ static const char *noted(const Query *query, const char *kind, Json *machine)
 static gboolean take_status(const Stage *stage, Json *machine, const Query *query,
                             GPtrArray *instances, GError **error)
 {
-    g_autoptr(Json) note = json_object_new_object();
+    Json *view = json_at(machine, "properties.instanceView");
 
     (void)stage, (void)instances, (void)error;
-    json_set(note, "statuses", json_copy(json_at(machine, "properties.instanceView.statuses")));
-    if (json_text(machine, "id"))
-        g_hash_table_insert(query->notes, note_key("power", json_text(machine, "id")),
-                            json_write(note));
+    if (view && json_text(machine, "id"))
+        g_hash_table_insert(query->notes, note_key("view", json_text(machine, "id")),
+                            json_write(view));
     return TRUE;
 }
 
@@ -60,9 +59,9 @@ static gboolean take_part(const Stage *stage, Json *part, const Query *query, GP
 static gboolean take_machine(const Stage *stage, Json *machine, const Query *query,
                              GPtrArray *instances, GError **error)
 {
-    const char *power = noted(query, "power", machine);
-    g_autoptr(Json) note = power ? json_parse(power, strlen(power), NULL) : NULL;
-    Instance *instance = azure_read_instance(machine, json_at(note, "statuses"), error);
+    const char *text = noted(query, "view", machine);
+    g_autoptr(Json) view = text ? json_parse(text, strlen(text), NULL) : NULL;
+    Instance *instance = azure_read_instance(machine, view, error);
 
     (void)stage;
     if (!instance)

@@ -55,8 +55,8 @@ gboolean azure_sweep(Cloud *cloud, const char *ref, GError **error);
 void azure_read_refusal(const HttpReply *reply, GError **error);
 gboolean azure_read_operation(Json *operation, Progress *progress, GError **error);
 
-/* `statuses` are those of the machine's instance view, or NULL if that was not read. */
-Instance *azure_read_instance(Json *machine, Json *statuses, GError **error);
+/* `view` is the machine's instance view, or NULL if that was not read. */
+Instance *azure_read_instance(Json *machine, Json *view, GError **error);
 
 /* NULL unless it is its machine's primary interface, and has an address. */
 const char *azure_read_address(Json *interface);

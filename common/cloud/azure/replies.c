@@ -127,8 +127,10 @@ static InstanceState state_of(const char *provisioning, Json *statuses)
     return state_lookup(powers, status_of(statuses, "PowerState/", NULL)) ?: stage;
 }
 
-Instance *azure_read_instance(Json *machine, Json *statuses, GError **error)
+Instance *azure_read_instance(Json *machine, Json *view, GError **error)
 {
+    Json *statuses = json_at(view, "statuses");
+    const char *due = json_text(view, "maintenanceRedeployStatus.maintenanceWindowStartTime");
     const char *name = json_text(machine, "name"), *batch = json_text(machine, "tags." TAG_BATCH);
     const char *message = NULL,
                *failure = status_of(statuses, "ProvisioningState/failed/", &message);
@@ -147,6 +149,9 @@ Instance *azure_read_instance(Json *machine, Json *statuses, GError **error)
         .batch = g_strdup(batch),
         .state = state_of(json_text(machine, "properties.provisioningState"), statuses),
     };
+    if (due && !same(json_text(view, "maintenanceRedeployStatus.lastOperationResultCode"),
+                     "MaintenanceCompleted"))
+        instance->ailment = g_strdup_printf("maintenance is due from %s", due);
     if (failure && instance_is_stillborn(instance))
         fault_set(&instance->fault, classify(failure, message) ?: FAULT_UNKNOWN, failure, message);
     return instance;

@@ -57,6 +57,9 @@ static Json *add_interface(Json *properties, const Doc *settings, const char *su
     json_set_truth(interface, "properties.primary", primary);
     json_set_text(interface, "properties.networkSecurityGroup.id",
                   doc_text(settings, "security_group"));
+    if (doc_get(settings, "accelerated_networking"))
+        json_set_truth(interface, "properties.enableAcceleratedNetworking",
+                       doc_number(settings, "accelerated_networking") != 0);
     json_set_text(configuration, "name", "ip");
     json_set_text(configuration, "properties.subnet.id", subnet);
     return configuration;
@@ -90,6 +93,8 @@ static void set_admin(Json *profile, const Doc *admin)
 static void set_machine(Json *body, const Offer *offer)
 {
     Json *properties = json_object_at(body, "properties");
+    const char *price =
+        doc_text(offer->settings, "max_price") ?: "-1"; /* never evicted for price */
     const char *identity = doc_text(offer->settings, "identity");
 
     json_set_text(properties, "hardwareProfile.vmSize", offer->machine);
@@ -97,12 +102,19 @@ static void set_machine(Json *body, const Offer *offer)
     if (doc_get(offer->settings, "smt"))
         json_set_number(properties, "hardwareProfile.vmSizeProperties.vCPUsPerCore",
                         1 + doc_number(offer->settings, "smt"));
+    json_set_text(properties, "proximityPlacementGroup.id",
+                  doc_text(offer->settings, "proximity_group"));
+    json_set_text(properties, "availabilitySet.id", doc_text(offer->settings, "availability_set"));
+    json_set_text(properties, "virtualMachineScaleSet.id", doc_text(offer->settings, "scale_set"));
+    json_set_text(properties, "capacityReservation.capacityReservationGroup.id",
+                  doc_text(offer->settings, "reservation"));
     if (offer->place)
         json_append(body, "zones", json_object_new_string(offer->place));
     if (offer->spot) {
         json_set_text(properties, "priority", "Spot");
         json_set_text(properties, "evictionPolicy", "Delete");
-        json_set_number(properties, "billingProfile.maxPrice", -1);
+        json_set(properties, "billingProfile.maxPrice",
+                 json_object_new_double_s(g_ascii_strtod(price, NULL), price));
     }
     if (identity) {
         json_set_text(body, "identity.type", "UserAssigned");

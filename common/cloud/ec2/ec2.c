@@ -125,15 +125,41 @@ static GString *list_form(const Cloud *cloud, const char *batch_id)
     return form;
 }
 
-/* Terminated instances are listed too, for about an hour: that is how a delete is seen done. */
+/* Health is a courtesy, so a failure here must not cost the listing. */
+static char *list_statuses(Cloud *cloud, const Query *query)
+{
+    g_autoptr(GString) form = ec2_form("DescribeInstanceStatus");
+    const XmlRecords records = ec2_status_records(query->notes);
+
+    form_add(form, "MaxResults", "1000");
+    form_add(form, "NextToken", query->cursor ? query->cursor + 1 : NULL);
+
+    g_autoptr(Json) page = ec2_call(cloud, form, &records, NULL);
+    const char *token = json_text(page, "nextToken");
+    return token && *token ? g_strconcat("s", token, NULL) : g_strdup("i");
+}
+
+/* A cursor is "s" for statuses or "i" for instances, then EC2's own token. Terminated instances are
+ * listed too, for about an hour: that is how a delete is seen done. */
 static gboolean ec2_list_page(Cloud *cloud, const Query *query, GPtrArray *instances, char **next,
                               GError **error)
 {
+    const char *cursor = query->cursor ?: query->batch_id ? "i" : "s";
     g_autoptr(GString) form = list_form(cloud, query->batch_id);
+    g_autofree char *token = NULL;
 
+    if (cursor[0] == 's') {
+        *next = list_statuses(cloud, query);
+        return TRUE;
+    }
     form_add(form, "MaxResults", "1000");
-    form_add(form, "NextToken", query->cursor);
-    return describe_instances(cloud, form, instances, next, error);
+    form_add(form, "NextToken", cursor[1] ? cursor + 1 : NULL);
+    if (!describe_instances(cloud, form, instances, &token, error))
+        return FALSE;
+    EACH (Instance, instance, instances)
+        instance->ailment = g_strdup(g_hash_table_lookup(query->notes, instance->ref));
+    *next = token ? g_strconcat("i", token, NULL) : NULL;
+    return TRUE;
 }
 
 static GString *get_form(const Cloud *cloud, const Launch *launch)
@@ -187,6 +213,69 @@ static gboolean ec2_destroy(Cloud *cloud, const char *location, const GPtrArray 
     return reply != NULL;
 }
 
+static gboolean act_on(Cloud *cloud, const char *action, const char *const *pairs, GError **error)
+{
+    g_autoptr(GString) form = ec2_form(action);
+
+    for (; *pairs; pairs += 2)
+        form_add(form, pairs[0], pairs[1]);
+
+    g_autoptr(Json) reply = ec2_call(cloud, form, NULL, error);
+    return reply != NULL;
+}
+
+static gboolean ec2_stop(Cloud *cloud, const char *location, const char *ref, GError **error)
+{
+    (void)location;
+    return act_on(cloud, "StopInstances", CHOICES("InstanceId.1", ref), error);
+}
+
+static gboolean ec2_start(Cloud *cloud, const char *location, const char *ref, Progress *progress,
+                          GError **error)
+{
+    (void)location;
+    progress->made = -1;
+    progress->done = act_on(cloud, "StartInstances", CHOICES("InstanceId.1", ref), error);
+    return progress->done;
+}
+
+static gboolean ec2_make_group(Cloud *cloud, const Batch *batch, GError **error)
+{
+    return act_on(cloud, "CreatePlacementGroup",
+                  CHOICES("GroupName", batch->placement, "Strategy", "cluster"), error);
+}
+
+static gboolean ec2_list_groups(Cloud *cloud, const char *location, GPtrArray *debris,
+                                GError **error)
+{
+    g_autoptr(GString) form = ec2_form("DescribePlacementGroups");
+    g_autofree char *pattern = cloud_group_name(cloud->config, "*");
+
+    (void)location;
+    add_filter(form, 1, "group-name", pattern);
+
+    g_autoptr(Json) reply = ec2_call(cloud, form, NULL, error);
+    EACH_JSON (group, json_at(reply, "placementGroupSet"))
+        if (same(json_text(group, "state"), "available"))
+            cloud_note_group(cloud, json_text(group, "groupName"), json_text(group, "groupName"),
+                             debris);
+    return reply != NULL;
+}
+
+static gboolean ec2_sweep(Cloud *cloud, const char *ref, GError **error)
+{
+    return act_on(cloud, "DeletePlacementGroup", CHOICES("GroupName", ref), error);
+}
+
+/* A region has a quota of vCPUs for each market and class, and most families are one class. */
+static char *ec2_quota_of(const Offer *offer)
+{
+    const char *type = offer->machine ?: doc_text(offer->settings, "template");
+    g_autofree char *family = g_strndup(type, strcspn(type, G_CSET_DIGITS "."));
+
+    return g_strdup(text_matches(family, "[acdhimrtz]|i[ms]") ? "standard" : family);
+}
+
 static Json *read_console(Cloud *cloud, const char *ref, const char *latest, GError **error)
 {
     g_autoptr(GString) form = ec2_form("GetConsoleOutput");
@@ -226,6 +315,9 @@ const Provider ec2_provider = {
         .cloud_keys = ec2_cloud_keys,
         .offer_keys = ec2_offer_keys,
         .place_key = "subnet",
+        .stops = TRUE,
+        .has_groups = TRUE,
+        .quota_of = ec2_quota_of,
         .node_pattern = "[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?",
         .node_rule = "a host name: letters, digits and hyphens, with no hyphen first or last",
         .check_cloud = ec2_check_cloud,
@@ -251,6 +343,11 @@ const Provider ec2_provider = {
     .list_page = ec2_list_page,
     .get = ec2_get,
     .destroy = ec2_destroy,
+    .stop = ec2_stop,
+    .start = ec2_start,
+    .make_group = ec2_make_group,
+    .list_groups = ec2_list_groups,
+    .sweep = ec2_sweep,
     .console = ec2_console,
     .shape = ec2_shape,
 };

@@ -50,6 +50,11 @@ const Key ec2_offer_keys[] = {
       .pattern = "[-A-Za-z0-9+=,.@_/:]{1,512}" },
     { "security_groups", KEY_TEXT, KEY_LIST | KEY_LOWER, "security groups' ids",
       .pattern = ID("sg") },
+    { "efa", KEY_BOOL, .help = "whether the first interface is an Elastic Fabric Adapter" },
+    { "reservation", KEY_TEXT, KEY_LOWER, "a capacity reservation's id", .pattern = ID("cr") },
+    { "capacity_block", KEY_TEXT, KEY_LOWER, "a capacity block's reservation id",
+      .pattern = ID("cr") },
+    KEY_ROW_MAX_PRICE,
     KEY_ROW_PUBLIC_ADDRESS,
     KEY_ROW_LABELS,
     KEY_ROW_SMT,
@@ -86,6 +91,10 @@ gboolean ec2_check_offer(const Doc *offer, GError **error)
         return doc_fail_key(doc_get(offer, "public_address"), error,
                             "EC2 gives none to a machine with several interfaces; remove this or "
                             "\"extra_subnets\"");
+    if (doc_get(offer, "reservation") && doc_get(offer, "capacity_block"))
+        return doc_fail_key(doc_get(offer, "capacity_block"), error,
+                            "an offer draws on one reservation; give this an offer of its own");
     return cloud_check_needs(offer, "template_version", "template", error) &&
+           cloud_check_market(offer, CHOICES("reservation", "capacity_block"), error) &&
            cloud_check_labels(offer, &labels, error) && cloud_check_disks(offer, 16, error);
 }

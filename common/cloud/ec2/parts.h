@@ -48,6 +48,9 @@ Json *aws_read_reply(const HttpReply *reply, const char *action, const XmlRecord
 /* Adds the instances at `path` to `instances`. */
 XmlRecords ec2_instance_records(const char *path, GPtrArray *instances);
 
+/* Adds what ails each instance that is not well, by its id. */
+XmlRecords ec2_status_records(GHashTable *ailments);
+
 /* Sorts the instances of a launch into those that are each one node of the batch, and the rest. */
 void ec2_read_launch(const Batch *batch, GPtrArray *instances, Progress *progress);
 gboolean ec2_read_shape(Json *type, gboolean one_thread, Shape *shape, GError **error);

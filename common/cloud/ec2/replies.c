@@ -47,6 +47,9 @@ static const FaultRule faults[] = {
     { "PendingVerification", FAULT_DENIED },
     { "IdempotentParameterMismatch", FAULT_EXISTS },
     { "IdempotentInstanceTerminated", FAULT_EXISTS },
+    { "InvalidPlacementGroup.Duplicate", FAULT_EXISTS },
+    { "InvalidPlacementGroup.InUse", FAULT_EXISTS },
+    { "PlacementGroupLimitExceeded", FAULT_QUOTA },
     { "InvalidInstanceID.NotFound", FAULT_NOT_FOUND },
     { 0 },
 };
@@ -129,6 +132,8 @@ static void read_cause(Json *record, Instance *instance)
     const char *code = json_text(record, "stateReason.code");
     const char *dot = code ? strchr(code, '.') : NULL;
 
+    instance->preempted =
+        dot && instance_is_dead(instance) && g_str_has_prefix(dot, ".SpotInstance");
     if (dot && instance_is_dead(instance))
         fault_set(&instance->fault, fault_lookup(faults, dot + 1) ?: FAULT_UNKNOWN, NULL,
                   json_text(record, "stateReason.message") ?: code);
@@ -171,6 +176,34 @@ XmlRecords ec2_instance_records(const char *path, GPtrArray *instances)
     };
 
     return (XmlRecords){ path, wanted, take_instance, instances };
+}
+
+/* An event that is over stays listed, with a word in brackets before its description. */
+static gboolean take_status(Json *status, void *ailments, GError **error)
+{
+    const char *id = json_text(status, "instanceId");
+    char *ailment = NULL;
+
+    (void)error;
+    EACH_JSON (event, json_at(status, "eventsSet"))
+        if (!ailment && !g_str_has_prefix(json_text(event, "description") ?: "", "["))
+            ailment = g_strdup_printf("maintenance (%s) is due from %s",
+                                      json_text(event, "code") ?: "unnamed",
+                                      json_text(event, "notBefore") ?: "now");
+    if (!ailment && (same(json_text(status, "systemStatus.status"), "impaired") ||
+                     same(json_text(status, "instanceStatus.status"), "impaired")))
+        ailment = g_strdup("EC2 reports its machine impaired");
+    if (ailment)
+        g_hash_table_insert(ailments, g_strdup(id ?: ""), ailment);
+    return TRUE;
+}
+
+XmlRecords ec2_status_records(GHashTable *ailments)
+{
+    static const char *const wanted[] = { "instanceId", "eventsSet", "systemStatus",
+                                          "instanceStatus", NULL };
+
+    return (XmlRecords){ "instanceStatusSet.item", wanted, take_status, ailments };
 }
 
 void ec2_read_launch(const Batch *batch, GPtrArray *instances, Progress *progress)

@@ -133,6 +133,8 @@ static void set_network(Json *call, const Offer *offer, Json *data)
     Json *first =
         find_by(json_at(call, "NetworkInterface"), "DeviceIndex", "0") ?: add_interface(call);
     json_set_text(first, "SubnetId", offer->place);
+    if (doc_get(settings, "efa"))
+        json_set_text(first, "InterfaceType", doc_number(settings, "efa") ? "efa" : "interface");
     EACH (const Doc, subnet, doc_items(settings, "extra_subnets"))
         json_set_text(add_interface(call), "SubnetId", subnet->text);
     EACH_JSON (interface, json_at(call, "NetworkInterface"))
@@ -145,6 +147,24 @@ static void set_network(Json *call, const Offer *offer, Json *data)
     else if (doc_get(settings, "public_address") || !json_at(first, "AssociatePublicIpAddress"))
         json_set_truth(first, "AssociatePublicIpAddress",
                        doc_number(settings, "public_address") != 0);
+}
+
+static void set_market(Json *call, const Offer *offer)
+{
+    const char *block = doc_text(offer->settings, "capacity_block");
+
+    json_set_text(
+        call, "CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId",
+        block ?: doc_text(offer->settings, "reservation"));
+    json_set_text(call, "InstanceMarketOptions.MarketType",
+                  block         ? "capacity-block"
+                  : offer->spot ? "spot"
+                                : NULL);
+    if (offer->spot) {
+        json_set_text(call, "InstanceMarketOptions.SpotOptions.SpotInstanceType", "one-time");
+        json_set_text(call, "InstanceMarketOptions.SpotOptions.MaxPrice",
+                      doc_text(offer->settings, "max_price"));
+    }
 }
 
 static void set_machine(Json *call, const Offer *offer, const Ec2Facts *facts)
@@ -164,10 +184,6 @@ static void set_machine(Json *call, const Offer *offer, const Ec2Facts *facts)
                       g_str_has_prefix(profile, "arn:") ? "IamInstanceProfile.Arn"
                                                         : "IamInstanceProfile.Name",
                       profile);
-    if (offer->spot) {
-        json_set_text(call, "InstanceMarketOptions.MarketType", "spot");
-        json_set_text(call, "InstanceMarketOptions.SpotOptions.SpotInstanceType", "one-time");
-    }
     /* A type with one thread a core may refuse CpuOptions altogether. */
     if (json_number(facts->type, "vCpuInfo.defaultThreadsPerCore", 1) > 1) {
         json_set_text(call, "CpuOptions.CoreCount",
@@ -263,12 +279,14 @@ char *ec2_request(const Cloud *cloud, const Order *order, const Ec2Facts *facts,
     g_autofree char *prelude = prelude_for(hostlist);
 
     set_machine(call, order->offer, facts);
+    set_market(call, order->offer);
     set_disks(call, order->offer, facts);
     set_network(call, order->offer, data);
     json_merge(call, patch);
+    json_set_text(call, "Placement.GroupName", order->batch->placement);
     tie_to_machine(call, facts->image);
     set_tags(call, cloud, order, data, hostlist);
-    json_set_number(call, "MinCount", 1);
+    json_set_number(call, "MinCount", order->batch->gang ? order->nodes->len : 1);
     json_set_number(call, "MaxCount", order->nodes->len);
     for (const char *const *name = CHOICES("Action", "Version", "ClientToken"); *name; name++)
         json_object_object_del(call, *name);

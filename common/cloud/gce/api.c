@@ -23,6 +23,16 @@ GString *gce_zone_url(const Cloud *cloud, const char *zone, const char *collecti
     return url;
 }
 
+GString *gce_region_url(const Cloud *cloud, const char *zone, const char *collection)
+{
+    GString *url = root_url(cloud);
+
+    g_string_append_printf(url, "/projects/%s/regions/%.*s/%s",
+                           doc_text(cloud->settings, "project"), (int)(strrchr(zone, '-') - zone),
+                           zone, collection);
+    return url;
+}
+
 Json *gce_call(Cloud *cloud, const char *method, const GString *url, const char *body,
                GError **error)
 {

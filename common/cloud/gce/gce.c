@@ -2,7 +2,8 @@
 #include "cloud/gce/parts.h"
 
 /* An instance is 12 kB unmasked. A mask without nextPageToken would end paging in silence. */
-#define INSTANCE_FIELDS "name,status,labels,networkInterfaces(name,networkIP)"
+#define INSTANCE_FIELDS \
+    "name,status,labels,networkInterfaces(name,networkIP),resourceStatus(upcomingMaintenance)"
 #define PAGE_FIELDS "kind,nextPageToken,warning,items(" INSTANCE_FIELDS ")"
 
 static void gce_open(Cloud *cloud)
@@ -107,6 +108,22 @@ static gboolean gce_list_page(Cloud *cloud, const Query *query, GPtrArray *insta
     return page && gce_read_page(page, instances, next, error);
 }
 
+/* The machine does not say why it ended, but the zone's operations do. */
+static gboolean was_preempted(Cloud *cloud, const Launch *launch)
+{
+    if (!launch->batch->spot || !launch->ref || !launch_is_live(launch))
+        return FALSE;
+
+    g_autoptr(GString) url = gce_zone_url(cloud, launch->batch->location, "operations");
+    g_autofree char *filter =
+        g_strdup_printf("(operationType eq " PREEMPTED ") (targetLink eq .*/%s)", launch->ref);
+
+    url_add_query(url, "filter", filter);
+
+    g_autoptr(Json) page = gce_call(cloud, "GET", url, NULL, NULL);
+    return gce_read_preemption(page, launch->ref);
+}
+
 static Instance *gce_get(Cloud *cloud, const Launch *launch, GError **error)
 {
     g_autofree char *name =
@@ -116,8 +133,18 @@ static Instance *gce_get(Cloud *cloud, const Launch *launch, GError **error)
     url_add_segment(url, name);
     url_add_query(url, "fields", INSTANCE_FIELDS);
 
-    g_autoptr(Json) json = call_about(cloud, "GET", url, NULL, name, error);
-    return json ? gce_read_instance(json, error) : NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Json) json = call_about(cloud, "GET", url, NULL, name, &cause);
+    Instance *instance = json ? gce_read_instance(json, &cause) : NULL;
+
+    if ((instance ? instance_is_dead(instance) : fault_of(cause) == FAULT_NOT_FOUND) &&
+        was_preempted(cloud, launch)) {
+        instance = instance ?: cloud_preempted(launch);
+        instance->preempted = TRUE;
+    }
+    if (!instance)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return instance;
 }
 
 static gboolean gce_destroy(Cloud *cloud, const char *location, const GPtrArray *refs,
@@ -133,6 +160,41 @@ static gboolean gce_destroy(Cloud *cloud, const char *location, const GPtrArray 
         return FALSE;
     return !progress.fault ||
            fail_cloud(error, fault_of(progress.fault), "%s", progress.fault->message);
+}
+
+static gboolean switch_power(Cloud *cloud, const char *location, const char *ref, const char *verb,
+                             Progress *progress, GError **error)
+{
+    g_autoptr(GString) url = gce_zone_url(cloud, location, "instances");
+
+    url_add_segment(url, ref);
+    url_add_segment(url, verb);
+    url_add_query(url, "discardLocalSsd", same(verb, "stop") ? "true" : NULL);
+
+    g_autoptr(Json) operation = call_about(cloud, "POST", url, "", ref, error);
+    return operation && gce_read_operation(operation, progress, error);
+}
+
+static gboolean gce_stop(Cloud *cloud, const char *location, const char *ref, GError **error)
+{
+    g_auto(Progress) progress = { 0 };
+
+    return switch_power(cloud, location, ref, "stop", &progress, error);
+}
+
+static gboolean gce_start(Cloud *cloud, const char *location, const char *ref, Progress *progress,
+                          GError **error)
+{
+    return switch_power(cloud, location, ref, "start", progress, error);
+}
+
+/* A region has a quota of CPUs for each machine series, and one for all spot machines. */
+static char *gce_quota_of(const Offer *offer)
+{
+    const char *series = offer->spot ? "" : offer->machine ?: doc_text(offer->settings, "template");
+
+    return g_strdup_printf("%.*s %.*s", (int)(strrchr(offer->place, '-') - offer->place),
+                           offer->place, (int)strcspn(series, "-"), series);
 }
 
 static char *gce_console(Cloud *cloud, const char *location, const char *ref, GError **error)
@@ -182,6 +244,9 @@ const Provider gce_provider = {
         .offer_keys = gce_offer_keys,
         .place_key = "zone",
         .lists_by_place = TRUE,
+        .stops = TRUE,
+        .has_groups = TRUE,
+        .quota_of = gce_quota_of,
         .node_pattern = "[a-z]([-a-z0-9]{0,52}[a-z0-9])?",
         .node_rule = "up to 54 lower-case letters, digits and hyphens, with a letter first and no hyphen last",
         .check_cloud = gce_check_cloud,
@@ -204,6 +269,11 @@ const Provider gce_provider = {
     .list_page = gce_list_page,
     .get = gce_get,
     .destroy = gce_destroy,
+    .stop = gce_stop,
+    .start = gce_start,
+    .make_group = gce_make_group,
+    .list_groups = gce_list_groups,
+    .sweep = gce_sweep,
     .console = gce_console,
     .shape = gce_shape,
 };

@@ -33,6 +33,13 @@ static const Key disk_keys[] = {
     { 0 },
 };
 
+static const Key gpu_keys[] = {
+    { "type", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, "a type such as nvidia-tesla-t4",
+      .pattern = NAME },
+    { "count", KEY_COUNT, .help = "the number of them", .fallback = "1", .min = 1, .max = 16 },
+    { 0 },
+};
+
 const Key gce_offer_keys[] = {
     KEY_ROW_MARKET,
     { "machine", KEY_TEXT, KEY_LIST | KEY_LOWER, "a machine type such as c2-standard-60",
@@ -52,6 +59,10 @@ const Key gce_offer_keys[] = {
       .pattern = EMAIL },
     { "network_tags", KEY_TEXT, KEY_LIST | KEY_LOWER, "tags that firewall rules name",
       .pattern = NAME },
+    { "gpus", KEY_SECTION, .help = "GPUs to attach to a type that has none", .keys = gpu_keys },
+    { "gvnic", KEY_BOOL, .help = "whether the interfaces are gVNICs" },
+    { "reservation", KEY_TEXT, .help = "a reservation's name, or projects/P/reservations/R",
+      .pattern = RESOURCE },
     KEY_ROW_PUBLIC_ADDRESS,
     KEY_ROW_LABELS,
     KEY_ROW_SMT,
@@ -71,7 +82,8 @@ gboolean gce_check_offer(const Doc *offer, GError **error)
         "up to 63 lower-case letters, digits, \"_\" and \"-\", with a letter first in the name", 56
     };
 
-    if (!cloud_check_labels(offer, &labels, error) || !cloud_check_disks(offer, 127, error))
+    if (!cloud_check_labels(offer, &labels, error) || !cloud_check_disks(offer, 127, error) ||
+        !cloud_check_market(offer, CHOICES("reservation"), error))
         return FALSE;
     if (doc_get(offer, "template") || (doc_get(offer, "machine") && doc_get(offer, "image")))
         return TRUE;

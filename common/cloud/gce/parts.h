@@ -4,6 +4,7 @@
 #include "cloud/keys.h"
 
 #define GCE_SCOPE "https://www.googleapis.com/auth/cloud-platform"
+#define PREEMPTED "compute.instances.preempted"
 
 /* keys.c */
 extern const Key gce_cloud_keys[], gce_offer_keys[];
@@ -15,6 +16,7 @@ Credential *gce_credential_new(Cloud *cloud);
 
 /* api.c */
 GString *gce_zone_url(const Cloud *cloud, const char *zone, const char *collection);
+GString *gce_region_url(const Cloud *cloud, const char *zone, const char *collection);
 Json *gce_call(Cloud *cloud, const char *method, const GString *url, const char *body,
                GError **error);
 
@@ -24,11 +26,17 @@ Json *gce_template(Cloud *cloud, const Offer *offer, GError **error);
 /* What a template is called in a request. */
 char *gce_template_path(const Cloud *cloud, const char *name);
 
+/* groups.c */
+gboolean gce_make_group(Cloud *cloud, const Batch *batch, GError **error);
+gboolean gce_list_groups(Cloud *cloud, const char *location, GPtrArray *debris, GError **error);
+gboolean gce_sweep(Cloud *cloud, const char *ref, GError **error);
+
 /* replies.c: pure. */
 void gce_read_refusal(const HttpReply *reply, GError **error);
 gboolean gce_read_operation(Json *operation, Progress *progress, GError **error);
 Instance *gce_read_instance(Json *json, GError **error);
 gboolean gce_read_page(Json *page, GPtrArray *instances, char **next, GError **error);
+gboolean gce_read_preemption(Json *operations, const char *name);
 gboolean gce_read_machine_type(Json *json, Shape *shape, GError **error);
 
 /* What the properties of an instance change in its machine type's shape. */

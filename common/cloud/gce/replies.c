@@ -31,6 +31,7 @@ static const FaultRule faults[] = {
     { "INVALID_USAGE", FAULT_INVALID },
     { "alreadyExists", FAULT_EXISTS },
     { "RESOURCE_ALREADY_EXISTS", FAULT_EXISTS },
+    { "resourceInUseByAnotherResource", FAULT_EXISTS },
     { "notFound", FAULT_NOT_FOUND },
     { "RESOURCE_NOT_FOUND", FAULT_NOT_FOUND },
     { 0 },
@@ -167,6 +168,10 @@ Instance *gce_read_instance(Json *json, GError **error)
         .address = g_strdup(primary_address(json_at(json, "networkInterfaces"))),
         .state = state_of(json_text(json, "status")),
     };
+    if (json_at(json, "resourceStatus.upcomingMaintenance"))
+        instance->ailment = g_strdup_printf(
+            "maintenance is due from %s",
+            json_text(json, "resourceStatus.upcomingMaintenance.windowStartTime") ?: "now");
     return instance;
 }
 
@@ -191,6 +196,17 @@ gboolean gce_read_page(Json *page, GPtrArray *instances, char **next, GError **e
     }
     *next = token && *token ? g_strdup(token) : NULL;
     return TRUE;
+}
+
+gboolean gce_read_preemption(Json *operations, const char *name)
+{
+    g_autofree char *suffix = g_strconcat("/instances/", name, NULL);
+
+    EACH_JSON (operation, json_at(operations, "items"))
+        if (same(json_text(operation, "operationType"), PREEMPTED) &&
+            g_str_has_suffix(json_text(operation, "targetLink") ?: "", suffix))
+            return TRUE;
+    return FALSE;
 }
 
 /* "nvidia-tesla-a100" is "a100" in gres. */

@@ -75,6 +75,11 @@ static void set_network(Json *properties, const Offer *offer, Json *template)
         json_set_text(json_append_object(first, "accessConfigs"), "type", "ONE_TO_ONE_NAT");
     EACH (const Doc, subnet, doc_items(settings, "extra_subnets"))
         set_subnet(json_append_object(properties, "networkInterfaces"), offer, subnet->text);
+    EACH_JSON (interface,
+               doc_get(settings, "gvnic") ? json_at(properties, "networkInterfaces") : NULL)
+        if (json_object_is_type(interface, json_type_object))
+            json_set_text(interface, "nicType",
+                          doc_number(settings, "gvnic") ? "GVNIC" : "VIRTIO_NET");
     if (doc_get(settings, "network_tags"))
         json_set(properties, "tags.items", json_from_text_doc(doc_get(settings, "network_tags")));
 }
@@ -90,8 +95,38 @@ static void set_account(Json *properties, const char *email)
     json_append(account, "scopes", json_object_new_string(GCE_SCOPE));
 }
 
+static void set_gpus(Json *properties, const Doc *gpus)
+{
+    if (!gpus)
+        return;
+
+    Json *entry = json_append_object(properties, "guestAccelerators");
+    json_set_text(entry, "acceleratorType", doc_text(gpus, "type"));
+    json_set_number(entry, "acceleratorCount", doc_number(gpus, "count"));
+}
+
+/* Neither a GPU nor a place in a group survives live migration. */
+static void set_placement(Json *properties, const Order *order)
+{
+    if (order->batch->placement)
+        json_append(properties, "resourcePolicies",
+                    json_object_new_string(order->batch->placement));
+    if (order->batch->placement || order->nodeset->shape.gpus ||
+        json_at(properties, "guestAccelerators"))
+        json_set_text(properties, "scheduling.onHostMaintenance", "TERMINATE");
+}
+
 static void set_market(Json *properties, const Offer *offer)
 {
+    const char *reservation = doc_text(offer->settings, "reservation");
+
+    if (reservation) {
+        json_set_text(properties, "reservationAffinity.consumeReservationType",
+                      "SPECIFIC_RESERVATION");
+        json_set_text(properties, "reservationAffinity.key",
+                      "compute.googleapis.com/reservation-name");
+        json_append(properties, "reservationAffinity.values", json_object_new_string(reservation));
+    }
     if (!offer->spot)
         return;
     json_set_text(properties, "scheduling.provisioningModel", "SPOT");
@@ -110,6 +145,7 @@ Json *gce_properties(const Offer *offer, Json *template)
     set_disks(properties, offer, template);
     set_network(properties, offer, template);
     set_market(properties, offer);
+    set_gpus(properties, doc_get(offer->settings, "gpus"));
     set_account(properties, doc_text(offer->settings, "service_account"));
     if (doc_get(offer->settings, "smt"))
         json_set_number(properties, "advancedMachineFeatures.threadsPerCore",
@@ -170,9 +206,9 @@ static void set_names(Json *body, const Order *order)
     g_autofree char *count = g_strdup_printf("%u", order->nodes->len);
 
     json_set_text(body, "count", count);
-    json_set_text(body, "minCount", "1");
+    json_set_text(body, "minCount", order->batch->gang ? count : "1");
     EACH (const char, node, order->nodes) {
-        g_autofree char *name = instance_name(node, order->batch_id);
+        g_autofree char *name = instance_name(node, order->batch->id);
 
         json_object_object_add(names, name, json_object_new_object());
     }
@@ -192,6 +228,7 @@ char *gce_request(const Cloud *cloud, const Order *order, Json *template, GError
 
     Json *properties = json_set(body, "instanceProperties", gce_properties(order->offer, template));
     tie_disks(properties);
+    set_placement(properties, order);
     cloud_set_tags(cloud, order, json_object_at(properties, "labels"));
     return set_metadata(properties, order, template, error) ? json_write(body) : NULL;
 }

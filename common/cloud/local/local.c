@@ -24,14 +24,16 @@ static char *path_of(const Cloud *cloud, const char *ref)
 static char *local_prepare(Cloud *cloud, const Order *order, GError **error)
 {
     (void)error;
-    return g_strjoin(" ", cloud->config->id, cloud->config->owner, order->batch_id, NULL);
+    return g_strjoin(" ", cloud->config->id, cloud->config->owner, order->batch->id, NULL);
 }
 
 static gboolean start_one(Cloud *cloud, const Batch *batch, const char *node, GError **error)
 {
     const char *named = doc_text(cloud->settings, "slurmd");
-    g_autofree char *usual = g_build_filename(cloud->config->slurm_bin, "../sbin/slurmd", NULL);
-    g_autofree char *slurmd = path_absolute(named ? named : usual);
+    /* Links are not resolved: from 24.11 slurmd refuses to run under another name. */
+    g_autofree char *slurmd =
+        named ? g_strdup(named)
+              : g_build_filename(cloud->config->slurm_bin, "../sbin/slurmd", NULL);
     g_autofree char *ref = instance_name(node, batch->id);
     g_autofree char *record = path_of(cloud, ref);
     g_autofree char *output = g_strconcat(record, ".log", NULL);

@@ -1,0 +1,81 @@
+#include "model/job.h"
+
+#include "base/error.h"
+#include "base/hostlist.h"
+
+enum {
+    MAX_IDS_TEXT = 200, /* of one node; hundreds of small jobs can share it */
+};
+
+static void job_free(void *data)
+{
+    Job *job = data;
+
+    g_free(job->id);
+    g_free(job->user);
+    g_free(job->account);
+    g_ptr_array_unref(job->nodes);
+    g_free(job);
+}
+
+Jobs *jobs_new(void)
+{
+    Jobs *jobs = g_new0(Jobs, 1);
+
+    jobs->all = g_ptr_array_new_with_free_func(job_free);
+    jobs->by_node =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    return jobs;
+}
+
+void jobs_free(Jobs *jobs)
+{
+    g_hash_table_unref(jobs->by_node);
+    g_ptr_array_unref(jobs->all);
+    g_free(jobs);
+}
+
+Job *jobs_add(Jobs *jobs, const char *id, const char *hostlist, GError **error)
+{
+    g_autoptr(Hostlist) nodes = hostlist_parse(hostlist, error);
+
+    if (!nodes)
+        return NULL;
+    jobs->mentions += hostlist_count(nodes);
+    if (jobs->mentions > HOSTLIST_MAX_NAMES) {
+        fail(error, "its jobs pass the limit of %d nodes in all", HOSTLIST_MAX_NAMES);
+        return NULL;
+    }
+
+    Job *job = g_new(Job, 1);
+    *job = (Job){ g_strdup(id), hostlist_names(nodes) };
+    g_ptr_array_add(jobs->all, job);
+    EACH (const char, name, job->nodes) {
+        GPtrArray *sharers = g_hash_table_lookup(jobs->by_node, name);
+
+        if (!sharers)
+            index_put(jobs->by_node, name, sharers = g_ptr_array_sized_new(1));
+        g_ptr_array_add(sharers, job);
+    }
+    return job;
+}
+
+const Job *jobs_widest(const Jobs *jobs, const char *node)
+{
+    const Job *widest = NULL;
+
+    EACH (const Job, job, jobs ? g_hash_table_lookup(jobs->by_node, node) : NULL)
+        if (!widest || job->nodes->len > widest->nodes->len)
+            widest = job;
+    return widest;
+}
+
+char *jobs_ids(const Jobs *jobs, const char *node)
+{
+    GString *ids = g_string_new(NULL);
+
+    EACH (const Job, job, jobs ? g_hash_table_lookup(jobs->by_node, node) : NULL)
+        if (ids->len < MAX_IDS_TEXT)
+            g_string_append_printf(ids, "%s%s", ids->len ? "," : "", job->id);
+    return g_string_free(ids, !ids->len);
+}

@@ -1,0 +1,29 @@
+/* job.h - the jobs that hold or want some nodes. */
+#pragma once
+#include "base/base.h"
+
+typedef struct {
+    char *id;
+    GPtrArray *nodes;     /* all that it was allocated, as far as is known */
+    char *user, *account; /* or NULL */
+    gboolean interactive; /* an srun or salloc, with a terminal that is waiting */
+    gint64 restarts;
+} Job;
+
+typedef struct {
+    GPtrArray *all;
+    GHashTable *by_node; /* name -> array of Job */
+    gboolean partial;    /* each job's `nodes` has only those that are being resumed */
+    guint mentions;
+} Jobs;
+
+Jobs *jobs_new(void);
+void jobs_free(Jobs *jobs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jobs, jobs_free)
+
+/* Fails if `hostlist` is none, or if the jobs name more nodes than a cluster may have. */
+Job *jobs_add(Jobs *jobs, const char *id, const char *hostlist, GError **error);
+
+/* Both take a NULL `jobs`, and give NULL for a node that has no job. */
+const Job *jobs_widest(const Jobs *jobs, const char *node);
+char *jobs_ids(const Jobs *jobs, const char *node); /* "12,13" */

@@ -1,0 +1,98 @@
+/* questions.c - what is worth asking beyond the listings and the nodes' states. */
+#include "plan/case.h"
+
+enum {
+    MAX_CONFIRMATIONS = 200 /* of deletes in one pass, which must stay short enough to repair */
+};
+
+gboolean plan_is_past_lag(const Config *config, const Launch *launch, gint64 now_ms)
+{
+    return now_ms - launch->seen_ms >= config->listing_lag_ms;
+}
+
+/* Only a look-up tells whether a spot machine was preempted, and that need not wait out the lag. */
+static gboolean may_be_preempted(const Launch *launch, Sighting sighting, const Instance *instance)
+{
+    if (!launch->batch->spot || !launch_is_live(launch))
+        return FALSE;
+    return instance ? instance_is_dead(instance) && !instance->preempted
+                    : sighting == SEEN_UNLISTED && launch->state == LAUNCH_SERVED;
+}
+
+GPtrArray *plan_lookups(const Config *config, const Records *records, const Survey *survey,
+                        gint64 now_ms)
+{
+    GPtrArray *missing = g_ptr_array_new();
+    guint retired = 0;
+
+    EACH (const Launch, launch, records->launches) {
+        const Instance *instance;
+        Sighting sighting = survey_sighting(survey, launch, &instance);
+
+        if (launch->ref &&
+            (may_be_preempted(launch, sighting, instance) ||
+             (sighting == SEEN_UNLISTED && plan_is_past_lag(config, launch, now_ms) &&
+              (launch->state != LAUNCH_RETIRED || retired++ < MAX_CONFIRMATIONS))))
+            array_add(missing, launch);
+    }
+    return missing;
+}
+
+GPtrArray *plan_contested(const Config *config, const Survey *survey)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+
+    EACH (const Instance, instance, survey_instances(survey)) {
+        const GPtrArray *claimants = survey_instances_of(survey, instance->node);
+        guint living = 0;
+
+        EACH (const Instance, claimant, claimants->pdata[0] == instance ? claimants : NULL)
+            living += !instance_is_dead(claimant);
+        if (living > 1 && config_nodeset_of(config, instance->node))
+            array_add(nodes, instance->node);
+    }
+    return nodes;
+}
+
+GPtrArray *plan_undersized(const Records *records, const Snapshot *slurm)
+{
+    GPtrArray *launches = g_ptr_array_new();
+    g_autoptr(GHashTable) nodesets = index_new();
+
+    EACH (const Launch, launch, records->launches) {
+        const Node *node = snapshot_find(slurm, launch->node);
+
+        if (launch_is_live(launch) && launch->ref && launch->batch->nodeset && node &&
+            (node->flags & NODE_INVALID) && node_is_too_small(node) &&
+            !strpbrk(node->reason, G_CSET_DIGITS) &&
+            g_hash_table_add(nodesets, launch->batch->nodeset))
+            array_add(launches, launch);
+    }
+    return launches;
+}
+
+GPtrArray *plan_unbacked(const Records *records, const Snapshot *slurm, const GPtrArray *nodes)
+{
+    GPtrArray *unbacked = g_ptr_array_new();
+    g_autoptr(GHashTable) backed = index_new();
+
+    EACH (const Launch, launch, records->launches)
+        if (launch_is_live(launch))
+            g_hash_table_add(backed, launch->node);
+    EACH (const char, name, nodes) {
+        const Node *node = snapshot_find(slurm, name);
+
+        if (node_power(node) == POWER_RISING && (node->flags & NODE_BUSY) &&
+            !g_hash_table_contains(backed, name))
+            array_add(unbacked, name);
+    }
+    return unbacked;
+}
+
+gboolean plan_wants_every_node(const Config *config, const Records *records, gint64 now_ms)
+{
+    EACH (const NodeSet, nodeset, records->rests->len ? config->nodesets : NULL)
+        if (plan_exhaustion(config, records, nodeset, now_ms))
+            return TRUE;
+    return FALSE;
+}
