@@ -157,8 +157,10 @@ static gboolean check_nodeset(const Config *config, const NodeSet *nodeset, GHas
 /* Slurm keeps jobs from sharing a node only partition by partition. */
 static gboolean check_sharing(const Partition *partition, GError **error)
 {
-    const NodeSet *first = partition->nodesets->pdata[0];
+    const NodeSet *first = array_at(partition->nodesets, 0);
 
+    if (!first)
+        return TRUE;
     EACH (const NodeSet, nodeset, partition->nodesets)
         if (nodeset->exclusive != first->exclusive)
             return doc_fail_key(

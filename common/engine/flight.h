@@ -18,6 +18,7 @@ typedef struct {
 
     GHashTable *accepted; /* node -> its operation or NULL, where each machine takes a call */
     GHashTable *found;    /* node -> Instance */
+    guint first_turn;     /* of the next round, where each machine takes a call */
 } Flight;
 
 gint64 flight_now_ms(const Flight *flight);

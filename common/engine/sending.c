@@ -87,9 +87,14 @@ static void submit_one(void *item, void *context)
 static gboolean submit_singly(Flight *flight, GError **error)
 {
     Round round = { flight };
+    g_autoptr(GPtrArray) turns = g_ptr_array_new();
 
-    task_each(flight->engine->world->scheduler, ENGINE_WIDTH, flight->launches, submit_one, &round);
+    /* Each round starts further on, or lost replies would keep the last nodes from their turn. */
+    for (guint i = 0; i < flight->launches->len; i++)
+        array_add(turns, flight->launches->pdata[(flight->first_turn + i) % flight->launches->len]);
+    task_each(flight->engine->world->scheduler, ENGINE_WIDTH, turns, submit_one, &round);
     if (round.failure) {
+        flight->first_turn += turns->len > ENGINE_WIDTH ? ENGINE_WIDTH : 0;
         g_propagate_error(error, round.failure);
         return FALSE;
     }

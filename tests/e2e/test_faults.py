@@ -83,12 +83,12 @@ def test_refusal_shows_in_sinfo_and_the_job_moves_on(lab):
     gce = Gce(lab)
     lab.start(clouds={"sky": gce.account()}, nodesets={
         "n": {"max": 1, "shape": SMALL, "slurm": {"Weight": 1}, "offers": gce.offer()},
-        "m": {"max": 1, "shape": SMALL, "slurm": {"Weight": 9},
-              "offers": {**gce.offer(), "market": "spot"}}})
+        "other": {"max": 1, "shape": SMALL, "slurm": {"Weight": 9},
+                  "offers": {**gce.offer(), "market": "spot"}}})
     gce.create_errors.append({"code": "QUOTA_EXCEEDED", "message": 'Quota "CPUS"\nexceeded; $(id)'})
     job = lab.submit("true")
     lab.wait_job(job, "COMPLETED")
-    assert lab.job(job, "NodeList") == "m-1"
+    assert lab.job(job, "NodeList") == "other-1"
     assert lab.out("sinfo", "-R", "-h", "-o", "%N %E").startswith(
         "n-1 slurmburst: over quota at sky g1-small europe-west4-a: QUOTA_EXCEEDED: "
         "Quota 'CPUS' exceeded; $(id); raise the quota")

@@ -70,7 +70,7 @@ def test_every_reply_is_lost(lab, any_cloud):
     want(lab, NODES)
     program = subprocess.Popen([lab.bin / "real-resume", "--foreground", NODES])
     wait_for("it to have asked again", lambda: "no answer yet" in lab.log())
-    wait_for("all of them", lambda: len(sky.machines) == 100)
+    wait_for("all of them", lambda: len(sky.machines) == 100, 180)
     wait_for("their addresses", lambda: lab.sync() and all(
         lab.node(node, "NodeAddr") == sky.machine_of(node).address for node in ("n-1", "n-100")))
     program.kill()

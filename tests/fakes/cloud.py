@@ -108,7 +108,7 @@ class FakeCloud(Server):
     # The life of a machine.
 
     def boot_slowly(self) -> None:
-        """For tests that restart the controller under jobs: a machine that boots within seconds of
+        """For tests that restart or overload the controller: a machine that boots within seconds of
         the request needs `slurmd -b`, which a real one never does."""
         self.create_seconds = 4
 
