@@ -25,7 +25,8 @@ gboolean node_is_too_small(const Node *node)
 static gboolean is_ours(const Node *node)
 {
     return reason_starts(node, REASON_PREFIX) || node_is_silent(node) || node_is_too_small(node) ||
-           (!(node->flags & NODE_DRAIN) && reason_starts(node, "ResumeTimeout reached"));
+           (!(node->flags & NODE_DRAIN) && (reason_starts(node, "ResumeTimeout reached") ||
+                                            reason_starts(node, "Node unexpectedly rebooted")));
 }
 
 gboolean node_is_failed(const Node *node)

@@ -55,7 +55,7 @@ def past_the_limits(lab: Lab) -> None:
     for text in files:
         (lab.work / "big").write_text(text)
         runs.append(timed(lab, lab.bin / "slurmburst", "check", "big", status=2))
-        assert re.search("limit|may have|give from|more than", runs[-1][0]), runs[-1][0]
+        assert re.search("limit|may have|may hold|give from|more than", runs[-1][0]), runs[-1][0]
 
     fake = start_by_hand(FAKES["ec2"](lab))
     runs.append(timed(lab, lab.bin / "real-resume", "n[1-65536]x[1-65536]", status=2))

@@ -129,3 +129,14 @@ def test_each_name_works_or_is_refused_with_its_rule(lab, any_cloud):
         shown = lab.out("scontrol", "show", "node", name)
         assert (f"InstanceId={machine.ref} InstanceType={sky.offer()['machine']}" in shown) == (
             lab.slurm_version() >= 2311)
+
+
+def test_a_node_whose_machine_restarted_by_itself_returns(lab, any_cloud):
+    sky = start_cloud(any_cloud(lab), sync={"cooldown": "1s"})
+    lab.power_up("n-1")
+    lab.sync()
+    sky.boot_slowly()
+    sky.start(sky.machine_of("n-1").ref)
+    wait_for("Slurm to notice", lambda: "unexpectedly rebooted" in lab.node("n-1", "Reason"))
+    lab.start_timer()
+    lab.wait_jobs(lab.submit("true", "-w", "n-1"))

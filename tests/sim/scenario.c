@@ -139,12 +139,19 @@ static void choose_rates(Sim *sim)
         sim->rates[TROUBLE_LISTING_GAP] = 0;
 }
 
+/* Where machines are stopped, jobs come in two waves, so that the second finds some to start. */
 static void submit_jobs(Sim *sim)
 {
-    for (gint64 i = sim_between(sim, 2, 6); i--;)
-        sim->jobs[i] = (ModelJob){ JOB_PENDING, (int)sim_between(sim, 1, 3),
-                                   sim_between(sim, SECOND_MS, 70 * SECOND_MS),
-                                   START_MS + sim_between(sim, 0, STORM_MS) };
+    gboolean waves = ((const NodeSet *)sim->config->nodesets->pdata[0])->stops;
+
+    for (gint64 i = sim_between(sim, 2, 6); i--;) {
+        gint64 at_ms = sim_between(sim, 0, STORM_MS);
+
+        sim->jobs[i] =
+            (ModelJob){ JOB_PENDING, (int)sim_between(sim, 1, 3),
+                        sim_between(sim, SECOND_MS, (waves ? 30 : 70) * SECOND_MS),
+                        START_MS + (waves ? i % 2 * STORM_MS * 3 / 4 + at_ms / 5 : at_ms) };
+    }
 }
 
 static void meddle(Sim *sim, int index)
