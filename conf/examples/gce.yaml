@@ -33,7 +33,7 @@ nodesets:
         zone: europe-west4-a
         request:                # merged into the bulkInsert call
           instanceProperties:
-            scheduling: {onHostMaintenance: TERMINATE}
+            scheduling: {automaticRestart: false}
 
 partitions:
   burst:

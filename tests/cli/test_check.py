@@ -128,3 +128,11 @@ def test_command_lines(lab):
         assert "--help" in lab.program(name, "--no-such-option", status=2).stderr
     assert 'did you mean "check"' in lab.program("slurmburst", "chekc", status=2).stderr
     assert "cannot read absent" in lab.program("slurmburst", "check", "absent", status=2).stderr
+
+
+@pytest.mark.parametrize("old, new, words", [
+    ("max: 64", "max: 64\n    exclusive: true", "none can be kept"),
+    ("idle: 2m", "exclusive: true", "give each its own partition"),
+    ("market: [spot, on-demand]", "market: spot\n        reservation: kept", "spot")])
+def test_settings_that_cannot_go_together(lab, old, new, words):
+    assert old in GCE and words in check(lab, GCE.replace(old, new), status=2)

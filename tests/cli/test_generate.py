@@ -1,6 +1,7 @@
 """slurmburst generate, short of a running controller."""
 import json
 import os
+import re
 import subprocess
 
 import yaml
@@ -169,3 +170,16 @@ def test_startup_hands_slurmd_to_systemd_where_there_is_one(lab):
     assert ran[:3] == ["hostname cpu-3", "munge -n", "systemctl start munge"]
     assert ran[-1].startswith("systemd-run ")
     assert ran[-1].endswith("slurmd -N cpu-3 --conf-server ctl:7000 -D")
+
+
+def test_the_topology_says_only_what_no_fallback_can_change(lab):
+    gce = Gce(lab)
+    offers = {"a": [gce.offer(0)], "b": [gce.offer(0)], "c": [gce.offer(0), gce.offer(1)]}
+    lab.write_cluster(clouds={"g": gce.account()}, nodesets={
+        name: {"max": 1, "offers": each} for name, each in offers.items()})
+    lab.write_site("TopologyPlugin=topology/tree")
+    (lab.etc / "topology.conf").write_text("Include cloud_topology.conf\n")
+    lab.generate()
+    lab.start_slurmctld()
+    assert set(re.findall(r"Nodes=(\S+)", lab.out("scontrol", "show", "topology"))) == {
+        "a-1", "b-1", "c-1", "a-1,b-1", "a-1,b-1,c-1"}

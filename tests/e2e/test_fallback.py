@@ -7,7 +7,8 @@ import pytest
 
 from fakes import FAKES
 from lab.cluster import wait_for
-from lab.scenes import SMALL, resume, start_by_hand, start_cloud, start_scarce, sync_until_clean
+from lab.scenes import (SMALL, resume, start_by_hand, start_cloud, start_jobs, start_scarce,
+                        sync_until_clean)
 
 
 def test_a_waiting_srun_ends_up_on_another_cloud(lab):
@@ -209,3 +210,13 @@ def test_a_spot_machine_that_someone_deleted_was_not_preempted(lab, kind):
     fake.vanish(fake.machine_of("n-1").ref)
     wait_for("the loss", lambda: lab.sync(status=None) and "lost" in lab.log())
     assert "preempted" not in lab.log()
+
+
+def test_f13_a_requeued_job_that_slurm_holds_is_reported(lab):
+    fake = FAKES["ec2"](lab)
+    start_cloud(fake, nodeset={"offers": {**fake.offer(), "market": "spot"}})
+    job, = start_jobs(lab, "n-1")
+    lab.command("scontrol", "hold", job)
+    fake.preempt(fake.machine_of("n-1").ref)
+    wait_for("the loss", lambda: lab.sync(status=None) and "preempted" in lab.log())
+    assert f'run "scontrol release {job}"' in lab.log()

@@ -20,8 +20,8 @@ PLANTS = {
              "reading->view.records = records_new();\n"
              "gboolean read = read_nodes(engine, reading, error);\n"
              "records_free((Records *)view->records);\n"
-             "\n    if (!read || !read_ledger(engine, reading, error))\n"),
-            ("return read_nodes(engine, reading, error);\n    view", "return TRUE; view"),
+             "    if (!read || !read_ledger(engine, reading, error))\n"),
+            ("return read_nodes(engine, reading, error);\n    view", "return TRUE;\n    view"),
             ("return read_nodes(engine, reading, error) && ", "return ")],
         "on a healthy machine|duplicates"),
     "deleting-by-name": (

@@ -106,6 +106,16 @@ static gboolean is_page(const char *text)
     return gce_read_page(page, instances, &next, NULL);
 }
 
+static void test_recorded_preemption(void)
+{
+    g_autoptr(Json) reply = recorded("gce-operations-preempted.json");
+
+    if (!reply)
+        return;
+    g_assert_true(gce_read_preemption(json_at(reply, "body"), "node-1"));
+    g_assert_false(gce_read_preemption(json_at(reply, "body"), "ode-1"));
+}
+
 static void test_pages(void)
 {
     g_assert_true(is_page("{'kind':'compute#instanceList'}"));
@@ -185,6 +195,7 @@ int main(int argc, char **argv)
     ADD_CASES("/gce/failure/", failures, test_failure);
     ADD_CASES("/gce/recorded/", recordings, test_recorded_fault);
     g_test_add_func("/gce/recorded/resources", test_recorded_resources);
+    g_test_add_func("/gce/recorded/preemption", test_recorded_preemption);
     g_test_add_func("/gce/pages", test_pages);
     g_test_add_func("/gce/primary-interface", test_primary_interface);
     return g_test_run();
