@@ -91,7 +91,7 @@ def test_f15_it_survives_a_refusal_only_if_slurm_is_told_to_requeue_it(lab):
     job = lab.submit("true", "--no-requeue")
     wait_for("the refusal", lambda: "no capacity" in lab.job(job, "admin_comment"))
     lab.wait_quiet()
-    lab.wait_job(job, "PENDING" if lab.slurm_version() >= 2302 else "NODE_FAIL")
+    lab.wait_job(job, "PENDING" if lab.slurm_version() >= 2505 else "NODE_FAIL")
 
 
 def test_f6_a_job_gets_all_its_nodes_or_none(lab, any_cloud):
