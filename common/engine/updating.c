@@ -3,13 +3,9 @@
 #include "base/log.h"
 #include "engine/engine.h"
 
-/* A program can stall, and a ledger can be replaced behind it. What rests on a reading of Slurm
- * that is older than this is left for the next pass to plan anew. */
-#define FRESH_MS (15 * SECOND_MS)
-
 static void drop_if_old(Engine *engine, const GPtrArray *actions, gint64 asked_ms)
 {
-    if (!actions->len || world_now_ms(engine->world) - asked_ms <= FRESH_MS)
+    if (!actions->len || world_now_ms(engine->world) - asked_ms <= SLURM_FRESH_MS)
         return;
     log_warning("Slurm was read too long ago to change %u nodes, so slurmsync will look again",
                 actions->len);

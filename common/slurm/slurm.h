@@ -5,6 +5,10 @@
 #include "model/node.h"
 #include "world/world.h"
 
+/* A program can stall, and a ledger can be replaced behind it. What rests on a reading of Slurm
+ * that is older than this is left for the next pass to plan anew. */
+#define SLURM_FRESH_MS (15 * SECOND_MS)
+
 typedef struct Slurm Slurm;
 
 /* `conf` is the slurm.conf to use, or NULL for Slurm's own default. */

@@ -117,13 +117,14 @@ static void change_part(Slurm *slurm, const Change *change, const Part *part, in
                         GHashTable *missed, GError **first_error)
 {
     g_auto(Part) left = part_new();
+    gint64 began_ms = world_now_ms(slurm->world);
 
     if (!part->nodes->len || send_part(slurm, change, part, *first_error ? NULL : first_error))
         return;
     if (!(!changes[change->kind].state ? addresses_left(slurm, part, &left, missed)
                                        : states_left(slurm, change->kind, part, &left, missed)))
         miss_all(part, missed);
-    else if (tries > 1)
+    else if (tries > 1 && world_now_ms(slurm->world) - began_ms <= SLURM_FRESH_MS)
         change_part(slurm, change, &left, tries - 1, missed, first_error);
     else
         miss_all(&left, missed);
