@@ -41,12 +41,8 @@ static void sinfo(Process *process, const Command *command, GString *out)
         else
             add_row(out, command, CHOICES(state, name, time, n->node.reason ?: "none"));
     }
-    EACH (const char, name, process->snapshot_ms ? NULL : process->nodes) {
-        ModelNode *n = &process->sim->nodes[node_index(name)];
-
-        if (!process->jobs || process->started_ms < n->power_ms)
-            n->extra_ms = process->sim->now_ms;
-    }
+    EACH (const char, name, process->snapshot_ms ? NULL : process->nodes)
+        process->sim->nodes[node_index(name)].called_ms = process->sim->now_ms;
     if (!process->snapshot_ms)
         process->snapshot_ms = process->sim->now_ms;
 }

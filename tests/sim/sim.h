@@ -91,7 +91,7 @@ typedef struct {
     ModelJob *job;
     const Machine *worker; /* that the job is running on */
     gint64 power_ms, idle_ms, heard_ms;
-    gint64 extra_ms;   /* when a program that was not called for this power-up looked at it */
+    gint64 called_ms;  /* when a resume or suspend last began by looking at it */
     gint64 drained_ms; /* when the administrator did, or 0 */
 } ModelNode;
 

@@ -125,12 +125,12 @@ gboolean model_update(Sim *sim, int index, const char *state, const char *reason
 }
 
 /* Its launch was in no ledger, and either no listing had it within listing_lag, or resume, which
- * lists nothing, was called again. */
+ * lists nothing, ran late or again. */
 static gboolean was_out_of_sight(const Sim *sim, const ModelNode *n, const Machine *machine)
 {
     return ledger_was_replaced(sim, machine->asked_ms,
                                machine->listed_ms - sim->config->listing_lag_ms) ||
-           ledger_was_replaced(sim, machine->asked_ms, n->extra_ms);
+           ledger_was_replaced(sim, machine->asked_ms, n->called_ms);
 }
 
 void model_register(Sim *sim, const Machine *machine)
