@@ -4,6 +4,7 @@ project(slurmburst VERSION 0.1.0 LANGUAGES C)
 option(WERROR "Treat warnings as errors" OFF)
 option(SANITIZE "Build with ASan and UBSan" OFF)
 option(FUZZ "Build the fuzzers with libFuzzer; needs clang" OFF)
+option(WITH_SSH "Push keys and reach ssh machines, if libssh2 is found" ON)
 option(BUILD_TESTING "Build the unit tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,11 +20,22 @@ find_package(Threads REQUIRED)
 # The floors are what RHEL 8 has.
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
   glib-2.0>=2.56 libcurl>=7.61 json-c>=0.13 yaml-0.1 sqlite3>=3.26 libcrypto>=1.1.1 expat)
+find_library(MUNGE munge)
+if(NOT MUNGE)
+  message(FATAL_ERROR "libmunge was not found; install libmunge-dev or munge-devel")
+endif()
+if(WITH_SSH)
+  pkg_check_modules(SSH IMPORTED_TARGET libssh2>=1.9)
+endif()
+if(WITH_SSH AND SSH_FOUND)
+  set(SSH_TARGET PkgConfig::SSH)
+endif()
 
 set(PROGRAM_DIR ${CMAKE_INSTALL_LIBEXECDIR}/slurmburst)
 file(RELATIVE_PATH BIN_TO_LIBEXEC ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/slurmburst)
 
 add_compile_definitions(_GNU_SOURCE SLURMBURST_VERSION="${PROJECT_VERSION}"
+  HAVE_LIBSSH2=$<BOOL:${SSH_TARGET}>
   GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
   -Wno-missing-field-initializers $<$<BOOL:${WERROR}>:-Werror>)
@@ -38,7 +50,7 @@ endif()
 file(GLOB_RECURSE COMMON_SOURCES CONFIGURE_DEPENDS common/*.c)
 add_library(common STATIC ${COMMON_SOURCES})
 target_include_directories(common PUBLIC common)
-target_link_libraries(common PUBLIC PkgConfig::LIBS Threads::Threads)
+target_link_libraries(common PUBLIC PkgConfig::LIBS ${SSH_TARGET} ${MUNGE} Threads::Threads)
 
 # Each template becomes a string named after its file, so slurmburst needs no data files.
 file(GLOB TEMPLATES CONFIGURE_DEPENDS conf/templates/*)
@@ -59,14 +71,15 @@ target_include_directories(slurmburst PRIVATE conf ${PROJECT_BINARY_DIR}/embedde
 target_compile_definitions(slurmburst PRIVATE BIN_TO_LIBEXEC="${BIN_TO_LIBEXEC}")
 add_executable(resume resume/main.c)
 add_executable(suspend suspend/main.c)
+add_executable(resume_fail suspend/resume_fail.c)
 add_executable(slurmsync sync/main.c)
 add_executable(prolog prolog/main.c)
-foreach(program slurmburst resume suspend slurmsync prolog)
+foreach(program slurmburst resume suspend resume_fail slurmsync prolog)
   target_link_libraries(${program} PRIVATE common)
 endforeach()
 
 install(TARGETS slurmburst DESTINATION ${CMAKE_INSTALL_BINDIR})
-install(TARGETS resume suspend slurmsync prolog DESTINATION ${PROGRAM_DIR})
+install(TARGETS resume suspend resume_fail slurmsync prolog DESTINATION ${PROGRAM_DIR})
 install(FILES admin/slurmburst.8 sync/slurmsync.8 resume/slurmburst-resume.8
   suspend/slurmburst-suspend.8 prolog/slurmburst-prolog.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(FILES conf/cluster.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)

@@ -27,6 +27,8 @@ typedef struct {
     const NodeSet *nodeset;
     const Offer *offer;
     const char *startup; /* the text of startup.sh */
+    const char *host_key,
+        *push_client; /* for a push, the machines' private key and our public one */
 
 } Order;
 
@@ -115,7 +117,7 @@ struct Provider {
     /* Optional. The end of what the machine has written to its console. */
     char *(*console)(Cloud *cloud, const char *location, const char *ref, GError **error);
 
-    /* The machine's nominal size. `gpu_type` is interned. */
+    /* Optional. The machine's nominal size. `gpu_type` is interned. */
     gboolean (*shape)(Cloud *cloud, const Offer *offer, Shape *shape, GError **error);
 };
 

@@ -1,17 +1,45 @@
 #include "cloud/startup.h"
 
-char *startup_script(const Order *order, const char *prelude, const char *site_script)
+/* No value in it spans lines, so a line is a comment if it looks like one. */
+static void add_without_comments(GString *script, const char *body)
+{
+    while (*(body += strspn(body, " \n"))) {
+        gsize length = strcspn(body, "\n");
+
+        if (*body != '#')
+            g_string_append_c(g_string_append_len(script, body, (gssize)length), '\n');
+        body += length;
+    }
+}
+
+static void add_setting(GString *script, const char *name, const char *value)
+{
+    g_autofree char *quoted = g_shell_quote(value ?: "");
+
+    g_string_append_printf(script, "%s=%s\n", name, quoted);
+}
+
+char *startup_script(const Order *order, const Prelude *prelude, const char *site_script)
 {
     const char *body = strchrnul(order->startup, '\n');
-    g_autofree char *site = g_shell_quote(site_script ? site_script : "");
-    g_autofree char *machine = g_shell_quote(order->offer->machine ?: "");
+    GString *script = g_string_new_len(order->startup, body - order->startup);
 
-    return g_strdup_printf("%.*s\nbatch=%s\nasked=%" G_GINT64_FORMAT "\ndeadline=%" G_GINT64_FORMAT
-                           "\nmachine=%s\nsite_script=%s\n"
-                           "instance_id() { echo \"$node-$batch\"; }\n%s%s",
-                           (int)(body - order->startup), order->startup, order->batch->id,
-                           order->batch->created_ms / SECOND_MS,
-                           order->batch->deadline_ms / SECOND_MS, machine, site, prelude, body);
+    g_string_append_printf(
+        script, "\nbatch=%s\nasked=%" G_GINT64_FORMAT "\ndeadline=%" G_GINT64_FORMAT "\n",
+        order->batch->id, order->batch->created_ms / SECOND_MS,
+        order->batch->deadline_ms / SECOND_MS);
+    add_setting(script, "cloud", order->offer->cloud);
+    add_setting(script, "machine", order->offer->machine);
+    add_setting(script, "site_script", site_script);
+    if (order->host_key) {
+        add_setting(script, "host_key", order->host_key);
+        add_setting(script, "push_client", order->push_client);
+    }
+    g_string_append(script, "instance_id() { echo \"$node-$batch\"; }\n");
+    add_without_comments(script, prelude->names);
+    add_without_comments(script, order->offer->spot ? prelude->notice : "");
+    add_without_comments(script, body);
+    return g_string_free(script, FALSE);
 }
 
 static void add_part(GString *whole, const char *boundary, const char *type, const char *text)
@@ -45,15 +73,16 @@ static char *multipart(const Order *order, const char *script, const char *site,
     return g_string_free(whole, FALSE);
 }
 
-char *startup_user_data(const Order *order, const char *prelude, const char *site_data,
+char *startup_user_data(const Order *order, const Prelude *prelude, const char *site_data,
                         gsize max_bytes, GError **error)
 {
     gsize length = 0;
     g_autofree guchar *decoded = g_base64_decode(site_data ?: "", &length);
     g_autofree char *site = g_strndup((const char *)decoded ?: "", length);
     gboolean is_script = !length || g_str_has_prefix(site, "#!");
-    g_autofree char *own = g_strconcat("by_cloud_init=true\n", prelude, NULL);
-    g_autofree char *script = startup_script(order, own, is_script ? site : NULL);
+    g_autofree char *own = g_strconcat("by_cloud_init=true\n", prelude->names, NULL);
+    g_autofree char *script =
+        startup_script(order, &(Prelude){ own, prelude->notice }, is_script ? site : NULL);
     g_autofree char *whole =
         is_script ? g_strdup(script) : multipart(order, script, site, site_data);
 

@@ -10,7 +10,8 @@
 #define NAME "[A-Za-z0-9][A-Za-z0-9_-]{0,47}"
 
 enum {
-    MAX_NAMED = 1000 /* clouds, node sets or partitions */
+    MAX_NAMED = 1000, /* clouds, node sets or partitions */
+    USUAL_PUSH_PORT = 6820,
 };
 
 static void nodeset_free(void *data)
@@ -197,6 +198,10 @@ static void read_settings(Config *config)
     config->cooldown_ms = doc_number(sync, "cooldown");
     config->old_places = doc_items(doc, "retiring_places");
     config->fast_start = doc_number(doc, "fast_start") != 0;
+    config->uses_dns = same(doc_text(doc, "addressing"), "dns");
+    config->key_file = doc_text(doc_get(doc, "key"), "file");
+    if (config->key_file)
+        config->push_port = (int)(doc_number(doc_get(doc, "key"), "port") ?: USUAL_PUSH_PORT);
 }
 
 /* Before any other key, since a newer file may well have keys that we do not know. */

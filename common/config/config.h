@@ -6,6 +6,7 @@
 
 #define CONFIG_VERSION 1
 #define BATCH_ID_LENGTH 8
+#define NO_LIBSSH2 "this slurmburst was built without libssh2; build it again with that"
 #define GPU_TYPE_PATTERN "[a-z0-9][a-z0-9._-]{0,63}"
 
 /* What a provider adds to the schema. */
@@ -17,6 +18,10 @@ typedef struct {
     gboolean on_controller;   /* its nodes are processes beside slurmctld */
     gboolean stops;           /* it can stop a machine, and start it again */
     gboolean has_groups;      /* it makes placement groups */
+    gboolean runs_startup;    /* its machines join by running startup.sh */
+    gboolean has_dns;         /* it resolves its nodes' names */
+    gboolean named_for_dns;   /* but only if each machine has its node's very name */
+    gboolean standing;        /* its machines exist already, and take their own time to go off */
     const char *node_pattern; /* the node names that it can serve, or NULL for any */
     const char *node_rule;    /* the same in words */
 
@@ -67,7 +72,9 @@ typedef struct {
     const char *state_dir, *log_path, *slurm_bin;
     gint64 resume_timeout_ms, suspend_timeout_ms;
     gint64 interval_ms, listing_lag_ms, orphan_grace_ms, cooldown_ms;
-    gboolean fast_start;
+    gboolean fast_start, uses_dns;
+    const char *key_file; /* to push, or NULL */
+    int push_port;        /* 0 unless it is pushed */
     GPtrArray *clouds, *nodesets, *partitions;
     const GPtrArray *old_places; /* Docs with a `cloud` and a `location` that no offer names now */
 } Config;
@@ -98,6 +105,8 @@ const NodeSet *config_nodeset_of(const Config *config, const char *node);
 GPtrArray *config_nodes(const Config *config);
 
 gboolean config_on_controller(const Config *config, const NodeSet *nodeset);
+/* Whether a new machine there takes the very name of the node's last one. */
+gboolean config_reuses_names(const Config *config, const char *cloud);
 
 /* What `generate` works out. Each also goes into the document. */
 void config_set_identity(Config *config, const char *id, const char *owner);

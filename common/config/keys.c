@@ -46,6 +46,38 @@ static const Key sync_keys[] = {
     { 0 },
 };
 
+#define MOUNT_SOURCE "[A-Za-z0-9[][^ ]*"
+
+static const Key key_keys[] = {
+    { "delivery", KEY_CHOICE, .help = "how a new machine gets the cluster's key",
+      .fallback = "preinstalled", .choices = CHOICES("preinstalled", "nfs", "push") },
+    { "file", KEY_PATH, .help = "SlurmUser's own copy of the key, to push" },
+    { "port", KEY_COUNT, .help = "the port of the nodes to push it to", .min = 1, .max = 65535 },
+    { "source", KEY_TEXT, .help = "the NFS export that holds the key, such as ctl:/etc/munge",
+      .pattern = MOUNT_SOURCE },
+    { 0 },
+};
+
+static const Key mount_keys[] = {
+    { "path", KEY_PATH, KEY_REQUIRED, .help = "where to mount it" },
+    { "source", KEY_TEXT, KEY_REQUIRED, "what to mount, such as 10.0.0.9:/home",
+      .pattern = MOUNT_SOURCE },
+    { "type", KEY_CHOICE, .help = "the kind of storage", .fallback = "nfs",
+      .choices = CHOICES("nfs", "efs", "filestore", "azure-files", "lustre") },
+    { "options", KEY_TEXT, .help = "mount's options, in place of the type's usual ones",
+      .pattern = "[^ ]+" },
+    { "required", KEY_BOOL, .help = "whether slurmd waits for it", .fallback = "true" },
+    { "clouds", KEY_TEXT, KEY_LIST, .help = "the only clouds to mount it in" },
+    { 0 },
+};
+
+static const Key other_keys[] = {
+    { "resume", KEY_PATH, KEY_REQUIRED, .help = "the site's own ResumeProgram" },
+    { "suspend", KEY_PATH, KEY_REQUIRED, .help = "the site's own SuspendProgram" },
+    { "resume_fail", KEY_PATH, .help = "the site's own ResumeFailProgram" },
+    { 0 },
+};
+
 const Key cluster_keys[] = {
     { "version", KEY_COUNT, .help = "the version of this file's format", .min = 1,
       .max = G_MAXINT },
@@ -60,6 +92,15 @@ const Key cluster_keys[] = {
     { "timeouts", KEY_SECTION, .help = "Slurm's timers", .fallback = "", .keys = timeout_keys },
     { "sync", KEY_SECTION, .help = "slurmsync's timers", .fallback = "", .keys = sync_keys },
     { "fast_start", KEY_BOOL, .help = "whether jobs skip Slurm's 30 s tick", .fallback = "false" },
+    { "addressing", KEY_CHOICE, .help = "how Slurm finds a node's address", .fallback = "nodeaddr",
+      .choices = CHOICES("nodeaddr", "dns") },
+    { "peer_names", KEY_BOOL, .help = "whether nodes keep each other's names in /etc/hosts" },
+    { "key", KEY_SECTION, .help = "the cluster's key", .fallback = "", .keys = key_keys },
+    { "mounts", KEY_SECTION, KEY_LIST, "shared storage", .keys = mount_keys },
+    { "hooks", KEY_PATH, KEY_LIST, .help = "programs on the node to run before slurmd" },
+    { "nss_slurm", KEY_BOOL, .help = "whether jobs learn their user from Slurm" },
+    { "other_nodes", KEY_SECTION, .help = "the site's programs for nodes that are not ours",
+      .keys = other_keys },
     SLURM_SETTINGS("the slurm.conf that --standalone writes"),
     { "clouds", KEY_MAP, KEY_REQUIRED, .help = "the accounts to rent from, by name" },
     { "nodesets", KEY_MAP, KEY_REQUIRED, .help = "the groups of like nodes, by name" },

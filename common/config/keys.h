@@ -13,6 +13,8 @@ extern const Key partition_keys[];
 /* Rules that span keys or need every node's name. Errors start with "LINE:COLUMN: ". */
 gboolean config_check_rules(const Config *config, GError **error);
 
+gboolean config_check_joining(const Config *config, GError **error);
+
 /* Reads the offers of one node set. `weight` adds up what inheritance copies. */
 gboolean config_read_offers(const Config *config, NodeSet *nodeset, gsize *weight, GError **error);
 

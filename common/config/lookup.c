@@ -52,3 +52,10 @@ gboolean config_on_controller(const Config *config, const NodeSet *nodeset)
 
     return config_cloud(config, first->cloud)->type->on_controller;
 }
+
+gboolean config_reuses_names(const Config *config, const char *cloud)
+{
+    const CloudConfig *account = config->uses_dns ? config_cloud(config, cloud) : NULL;
+
+    return account && account->type->named_for_dns;
+}

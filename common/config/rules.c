@@ -200,5 +200,6 @@ gboolean config_check_rules(const Config *config, GError **error)
     EACH (const NodeSet, nodeset, config->nodesets)
         if (!check_nodeset(config, nodeset, owners, error))
             return FALSE;
-    return check_partitions(config, error) && check_slurm_settings(config->doc, on_cluster, error);
+    return check_partitions(config, error) && config_check_joining(config, error) &&
+           check_slurm_settings(config->doc, on_cluster, error);
 }

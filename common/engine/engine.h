@@ -25,6 +25,7 @@ typedef struct {
     GPtrArray *settled;  /* names of nodes whose launches have an outcome for the planner to see */
     GPtrArray *unsent;   /* flights that have yet to send their first request */
     GArray *destroyed;   /* serials of launches whose deletes were accepted, not yet saved */
+    GHashTable *pushes;  /* node -> Push, for those that are waiting for the key */
     gboolean unfinished; /* the planner wants to look again */
     ExitStatus status;
 } Engine;
@@ -54,8 +55,8 @@ gboolean stage_read(Engine *engine, Reading *reading, GError **error);
 /* A failed listing is logged and left out, so that other places are still looked after. */
 Survey *stage_survey(Engine *engine, const Records *records);
 
-/* What startup.sh found on these launches' machines, by node set, from their consoles. */
-GHashTable *stage_read_hardware(Engine *engine, const GPtrArray *launches);
+/* Launch -> Boot, for each whose console can be read. */
+GHashTable *stage_read_boots(Engine *engine, const GPtrArray *launches);
 
 /* Writes the plan to the ledger in one transaction, and drops each action that another program
  * has overtaken. Gives the batches that are now ours to see through. */
@@ -72,6 +73,10 @@ void stage_restart_jobs(Engine *engine, const Jobs *jobs, const GPtrArray *give_
 /* Each adds jobs to engine->work, which need nothing of their arguments afterwards. */
 void stage_launch(Engine *engine, const GPtrArray *batches);
 void stage_destroy(Engine *engine, const GPtrArray *actions);
+void stage_push(Engine *engine, const GPtrArray *actions);
+
+/* The controller's own SSH key, if there is a key that is fit to push. */
+Secret *push_identity(const Config *config, GError **error);
 
 /* Within a transaction: retires the action's launch. FALSE if another program has. */
 gboolean stage_retire(Engine *engine, const Action *action);

@@ -51,6 +51,7 @@ static void act(Engine *engine, const View *view, GPtrArray *actions, gboolean f
         engine->unfinished |= action->kind == ACT_WAIT;
     stage_launch(engine, batches);
     stage_update_slurm(engine, actions, asked_ms);
+    stage_push(engine, actions);
     stage_destroy(engine, actions);
 }
 

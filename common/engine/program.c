@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "cloud/cloud.h"
+#include "engine/others.h"
 #include "engine/pass.h"
 #include "slurm/resume_file.h"
 
@@ -48,13 +49,11 @@ ExitStatus program_fail(const GError *error)
 }
 
 /* The file vanishes when the process that Slurm started exits, so it is read before detaching. */
-static Jobs *read_jobs(GError **error)
+static char *read_resume_file(GError **error)
 {
     const char *path = g_getenv("SLURM_RESUME_FILE");
-    gsize length = 0;
-    g_autofree char *text = path ? file_read(path, RESUME_FILE_MAX_BYTES, &length, error) : NULL;
 
-    return text ? resume_file_parse(text, length, error) : NULL;
+    return path ? file_read(path, RESUME_FILE_MAX_BYTES, NULL, error) : NULL;
 }
 
 static void log_call(const char *hostlist, const Jobs *jobs)
@@ -84,6 +83,25 @@ static GPtrArray *read_nodes(const char *hostlist, GError **error)
     return g_steal_pointer(&nodes);
 }
 
+/* Side by side, so that neither kind of node waits on the other's trouble. */
+static ExitStatus share_out(const Config *config, const GPtrArray *nodes, const Jobs *jobs,
+                            Handover *handover)
+{
+    g_autoptr(GPtrArray) ours = g_ptr_array_new(), theirs = g_ptr_array_new();
+    TaskGroup *aside = task_group_new(handover->world->scheduler, 1);
+    ExitStatus status = EXIT_DONE;
+
+    EACH (const char, name, nodes)
+        array_add(handover->program && !config_nodeset_of(config, name) ? theirs : ours, name);
+    handover->nodes = theirs;
+    if (theirs->len)
+        task_group_add(aside, others_hand_over, handover, NULL);
+    if (ours->len)
+        status = pass_run(config, handover->world, &(PassOptions){ .nodes = ours, .jobs = jobs });
+    task_group_join(aside);
+    return status ?: handover->failed ? EXIT_FAILED : EXIT_DONE;
+}
+
 ExitStatus program_power(const Usage *usage, int argc, char **argv)
 {
     gboolean foreground = FALSE;
@@ -98,7 +116,9 @@ ExitStatus program_power(const Usage *usage, int argc, char **argv)
     if (!program_start(&program, usage, entries, &argc, &argv, &error))
         return program_fail(error);
 
-    g_autoptr(Jobs) jobs = read_jobs(&jobs_error);
+    g_autofree char *resume_file = read_resume_file(&jobs_error);
+    g_autoptr(Jobs) jobs =
+        resume_file ? resume_file_parse(resume_file, strlen(resume_file), &jobs_error) : NULL;
     g_autoptr(GPtrArray) nodes = read_nodes(argv[1], &error);
     gboolean detached = nodes && !foreground && !isatty(STDERR_FILENO) && process_detach(&error);
 
@@ -112,5 +132,9 @@ ExitStatus program_power(const Usage *usage, int argc, char **argv)
         log_warning("going on without Slurm's resume file: %s", jobs_error->message);
 
     g_autoptr(World) world = world_new_real();
-    return pass_run(program.config, world, &(PassOptions){ .nodes = nodes, .jobs = jobs });
+    const Doc *others = doc_get(program.config->doc, "other_nodes");
+    Handover handover = { world, doc_text(others, usage->name), NULL, argc > 2 ? argv[2] : NULL,
+                          resume_file };
+
+    return share_out(program.config, nodes, jobs, &handover);
 }

@@ -34,7 +34,7 @@ void reading_clear(Reading *reading)
     g_clear_pointer(&reading->jobs, jobs_free);
     g_clear_pointer(&reading->every_node, g_ptr_array_unref);
     g_clear_pointer(&reading->view.addresses, g_hash_table_unref);
-    g_clear_pointer(&reading->view.hardware, g_hash_table_unref);
+    g_clear_pointer(&reading->view.boots, g_hash_table_unref);
 }
 
 /* Without its jobs, a node is only started by itself, so a failure here stops nothing. */
@@ -99,10 +99,10 @@ static gboolean read_nodes(Engine *engine, Reading *reading, GError **error)
 static gboolean read_details(Engine *engine, Reading *reading, GError **error)
 {
     View *view = &reading->view;
-    g_autoptr(GPtrArray) undersized = plan_undersized(view->records, view->slurm);
+    g_autoptr(GPtrArray) consoles = plan_consoles(view);
 
-    view->hardware = stage_read_hardware(engine, undersized);
-    if (undersized->len && !read_nodes(engine, reading, error))
+    view->boots = stage_read_boots(engine, consoles);
+    if (consoles->len && !read_nodes(engine, reading, error))
         return FALSE;
 
     g_autoptr(GPtrArray) unbacked = plan_unbacked(view->records, view->slurm, view->nodes);

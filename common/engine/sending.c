@@ -2,6 +2,7 @@
  * the cloud gives a definite answer, or until it is too late to be of use. */
 #include "base/files.h"
 #include "engine/flight.h"
+#include "net/ssh.h"
 
 enum {
     TURN_POLL_MS = 20,
@@ -25,6 +26,24 @@ static gboolean is_wanted(const Flight *flight)
     return FALSE;
 }
 
+/* The pin is saved with the request, so whoever finds the machines can push to them. */
+static char *prepare_for_push(Flight *flight, Order *order, GError **error)
+{
+    g_autoptr(Secret) identity = push_identity(flight->engine->config, error);
+
+    if (!identity)
+        return NULL;
+
+    g_autoptr(Secret) host_key = ssh_key_new();
+    g_autofree char *client = ssh_key_public(identity);
+
+    order->host_key = host_key;
+    order->push_client = client;
+    g_free(flight->batch->pin);
+    flight->batch->pin = ssh_key_public(host_key);
+    return calls_prepare(flight->engine->calls, order, error);
+}
+
 static char *prepare(Flight *flight, GError **error)
 {
     const Config *config = flight->engine->config;
@@ -42,8 +61,10 @@ static char *prepare(Flight *flight, GError **error)
     g_autofree char *path = path_beside(config->path, "startup.sh");
     g_autofree char *startup = file_read_text(path, MIB, error);
     g_autoptr(GPtrArray) nodes = startup ? hostlist_expand(batch->nodes, error) : NULL;
-    const Order order = { batch, nodes, nodeset, offer, startup };
+    Order order = { batch, nodes, nodeset, offer, startup };
 
+    if (nodes && config->push_port && flight->provider && flight->provider->type.runs_startup)
+        return prepare_for_push(flight, &order, error);
     return nodes ? calls_prepare(flight->engine->calls, &order, error) : NULL;
 }
 

@@ -2,8 +2,6 @@
  * those that the ledger has and the listings lack. */
 #include "engine/engine.h"
 
-#define FOUND_MARK "slurmburst: found "
-
 typedef struct {
     const char *cloud, *location;
     GPtrArray *instances; /* NULL if the listing failed */
@@ -154,20 +152,27 @@ Survey *stage_survey(Engine *engine, const Records *records)
     return lookups.survey;
 }
 
-GHashTable *stage_read_hardware(Engine *engine, const GPtrArray *launches)
+typedef struct {
+    Engine *engine;
+    GHashTable *boots;
+} Consoles;
+
+static void read_console(void *item, void *context)
 {
-    GHashTable *hardware = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    const Launch *launch = item;
+    Consoles *consoles = context;
+    g_autofree char *text = calls_console(consoles->engine->calls, launch->batch->cloud,
+                                          launch->batch->location, launch->ref, NULL);
 
-    EACH (const Launch, launch, launches) {
-        const Batch *batch = launch->batch;
-        g_autofree char *console =
-            calls_console(engine->calls, batch->cloud, batch->location, launch->ref, NULL);
-        const char *found = g_strrstr(console ?: "", FOUND_MARK);
+    if (text)
+        g_hash_table_insert(consoles->boots, item, boot_parse(text));
+}
 
-        if (!found)
-            continue;
-        found += strlen(FOUND_MARK);
-        index_put(hardware, batch->nodeset, g_strndup(found, MIN(strcspn(found, "\r\n"), 120)));
-    }
-    return hardware;
+GHashTable *stage_read_boots(Engine *engine, const GPtrArray *launches)
+{
+    Consoles consoles = { engine,
+                          g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)boot_free) };
+
+    task_each(engine->world->scheduler, ENGINE_WIDTH, launches, read_console, &consoles);
+    return consoles.boots;
 }

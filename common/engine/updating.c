@@ -201,6 +201,7 @@ void stage_update_slurm(Engine *engine, GPtrArray *actions, gint64 asked_ms)
     drain(engine, actions, ACT_HOLD_BACK, CHANGE_DRAIN, asked_ms);
     drain(engine, actions, ACT_REPLACE, CHANGE_POWER_SOON, asked_ms);
     readdress(engine, actions, ACT_UNADDRESS, CHANGE_NO_ADDRESS);
-    readdress(engine, actions, ACT_ANNOUNCE, CHANGE_ADDRESS);
+    readdress(engine, actions, ACT_ANNOUNCE,
+              engine->config->uses_dns ? CHANGE_NO_ADDRESS : CHANGE_ADDRESS);
     give_back(engine, failures, asked_ms);
 }

@@ -26,6 +26,7 @@ typedef enum {
 
     /* The cloud alone. */
     ACT_SWEEP, /* `debris` */
+    ACT_PUSH,  /* the cluster's key, to the machine of `launch` */
 
     /* Slurm, then the ledger. */
     ACT_ANNOUNCE,  /* the address of `launch` */

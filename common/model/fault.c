@@ -36,6 +36,7 @@ static const Wording *wording_of(Fault fault)
         [FAULT_NOT_FOUND] = { "not found", "check the names in cluster.yaml" },
         [FAULT_EXISTS] = { "name taken", "look for a machine or disk of that name" },
         [FAULT_UNREACHABLE] = { "unreachable", "check the network, proxy and ca_file" },
+        [FAULT_MACHINE] = { "machine failure", "check that machine" },
     };
 
     return &wordings[(guint)fault < G_N_ELEMENTS(wordings) ? fault : FAULT_UNKNOWN];

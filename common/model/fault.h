@@ -17,6 +17,7 @@ typedef enum {
     FAULT_NOT_FOUND = 7,
     FAULT_EXISTS = 8,
     FAULT_UNREACHABLE = 9, /* nothing was sent */
+    FAULT_MACHINE = 10,    /* of one machine, which says nothing of the others */
 } Fault;
 
 /* Sets a CLOUD_ERROR and returns FALSE. */

@@ -18,6 +18,7 @@ void batch_free(Batch *batch)
     g_free(batch->token);
     g_free(batch->request);
     g_free(batch->operation);
+    g_free(batch->pin);
     g_free(batch);
 }
 
@@ -30,6 +31,7 @@ static void launch_free(void *data)
     g_free(launch->address);
     g_free(launch->cause);
     g_free(launch->jobs);
+    g_free(launch->misfire);
     g_free(launch);
 }
 

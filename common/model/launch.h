@@ -20,6 +20,7 @@ typedef struct {
     char *nodes;     /* a hostlist, in the order of the request */
     char *token;     /* a UUID that makes sending again harmless */
     char *request;   /* frozen before it is first sent; NULL means never sent */
+    char *pin;       /* the host key to push the cluster's key to, or NULL */
     char *operation; /* the cloud's handle, once it has accepted the request */
     gint64 runner;   /* the lock that the program in charge holds while it lives */
     gint64 created_ms;
@@ -59,6 +60,8 @@ typedef struct {
     gboolean parked;     /* retired, but stopped in place of deleted */
     gboolean stopping;   /* not stored: the program that was to stop it is alive */
     gint64 stopped_ms;   /* when it was first seen stopped after that */
+    gint64 keyed_ms;     /* when it had been pushed the key */
+    char *misfire;       /* why its machine, though running, will never join; or NULL */
 } Launch;
 
 /* A node set's failed boots since its last good one. */

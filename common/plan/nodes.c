@@ -21,17 +21,31 @@ void plan_loss(const Case *c)
     action->failed_boot = !blameless && c->instance;
 }
 
+static const char *hardware_of(const Case *c)
+{
+    GHashTableIter iterator;
+    void *launch = NULL, *boot = NULL;
+
+    if (!c->view->boots)
+        return NULL;
+    for (g_hash_table_iter_init(&iterator, c->view->boots);
+         g_hash_table_iter_next(&iterator, &launch, &boot);)
+        if (same(((const Launch *)launch)->batch->digest, c->live->batch->digest) &&
+            ((const Boot *)boot)->hardware)
+            return ((const Boot *)boot)->hardware;
+    return NULL;
+}
+
 /* Slurm has drained it and requeued its job, and would let the machine idle. */
 static gboolean refuse_small_machine(const Case *c)
 {
     const Shape *shape = &c->nodeset->shape;
-    const char *found =
-        c->view->hardware ? g_hash_table_lookup(c->view->hardware, c->nodeset->name) : NULL;
 
     if (!c->live || !(c->node->flags & NODE_INVALID) || (c->node->flags & NODE_BUSY) ||
         !node_is_too_small(c->node))
         return FALSE;
 
+    const char *found = hardware_of(c);
     g_autofree char *why = g_strdup_printf(
         "its machine is smaller than the shape of %" G_GINT64_FORMAT " CPUs, %" G_GINT64_FORMAT
         " MiB and %" G_GINT64_FORMAT " GPUs: %s%s%s; correct \"shape\"",
@@ -56,6 +70,9 @@ void plan_tend(const Case *c)
     else if (address && c->instance && c->power == POWER_ON &&
              (c->node->flags & (NODE_NOT_RESPONDING | NODE_DOWN)) == NODE_NOT_RESPONDING)
         case_act(c, ACT_ANNOUNCE, live, "Slurm cannot reach it, and may have lost its address");
+    if (c->power == POWER_RISING && address && live->batch->pin && !live->keyed_ms &&
+        !live->misfire && !(c->view->survey && live->batch->attended))
+        case_act(c, ACT_PUSH, live, "its machine is waiting for the cluster's key");
     if (c->power == POWER_ON && live->state == LAUNCH_BOOTED &&
         !(c->node->flags & (NODE_DOWN | NODE_NOT_RESPONDING | NODE_INVALID)))
         case_act(c, ACT_SERVE, live, "its slurmd has registered");

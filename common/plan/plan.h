@@ -3,6 +3,7 @@
 #pragma once
 #include "config/config.h"
 #include "model/action.h"
+#include "model/boot.h"
 #include "model/job.h"
 #include "model/node.h"
 #include "model/survey.h"
@@ -20,7 +21,7 @@ typedef struct {
     gboolean called;    /* by Slurm, for these nodes, which is news of its own */
     gboolean repairing; /* by slurmsync, whose launches may be from an old ledger */
     GHashTable *addresses; /* Slurm's, for the nodes of plan_contested(); may be NULL */
-    GHashTable *hardware;  /* by node set, what a machine of plan_undersized() found; may be NULL */
+    GHashTable *boots;     /* Launch -> Boot, for those of plan_consoles(); may be NULL */
     const Jobs *jobs;      /* of the nodes that need a machine; may be NULL */
 } View;
 
@@ -49,8 +50,9 @@ gint64 plan_retry_delay_ms(const Action *give_back, const Job *job);
 /* The nodes that more than one living machine claims. */
 GPtrArray *plan_contested(const Config *config, const Survey *survey);
 
-/* For each node set, one launch whose machine Slurm finds too small without saying by how much. */
-GPtrArray *plan_undersized(const Records *records, const Snapshot *slurm);
+/* The launches whose consoles are worth reading: a few that are slow to boot, and for each node
+ * set one that Slurm finds too small without saying by how much. */
+GPtrArray *plan_consoles(const View *view);
 
 /* Since when this ledger is known to have seen all that happened. After a gap in the passes it may
  * be a restored one, or a backup controller's, and lack machines that no listing shows yet. */

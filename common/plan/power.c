@@ -80,12 +80,20 @@ void plan_hold_backs(const Plan *plan)
         hold_back_all(plan, nodeset);
 }
 
+static gboolean may_be_standing(const Case *c)
+{
+    EACH (const Offer, offer, c->nodeset->offers)
+        if (config_cloud(c->view->config, offer->cloud)->type->standing)
+            return TRUE;
+    return FALSE;
+}
+
 /* SuspendTimeout only gives a machine time to go. Ending it early also ends a down or drain. */
 void plan_falling(const Case *c)
 {
     unsigned flags = c->node->flags;
 
-    if (c->view->survey && !c->launches && !plan_find_heir(c) &&
+    if (c->view->survey && !c->launches && !plan_find_heir(c) && !may_be_standing(c) &&
         !(flags & (NODE_COMPLETING | NODE_DRAIN)) &&
         (!(flags & NODE_DOWN) || node_is_blameless(c->node)))
         case_act(c, ACT_FREE, NULL, "it is powering down, and its machine is gone");

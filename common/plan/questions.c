@@ -2,6 +2,7 @@
 #include "plan/case.h"
 
 enum {
+    MAX_CONSOLES = 10,
     MAX_CONFIRMATIONS = 200 /* of deletes in one pass, which must stay short enough to repair */
 };
 
@@ -54,20 +55,31 @@ GPtrArray *plan_contested(const Config *config, const Survey *survey)
     return nodes;
 }
 
-GPtrArray *plan_undersized(const Records *records, const Snapshot *slurm)
+GPtrArray *plan_consoles(const View *view)
 {
     GPtrArray *launches = g_ptr_array_new();
+    g_autoptr(GPtrArray) slow = g_ptr_array_new();
     g_autoptr(GHashTable) nodesets = index_new();
 
-    EACH (const Launch, launch, records->launches) {
-        const Node *node = snapshot_find(slurm, launch->node);
+    EACH (const Launch, launch, view->records->launches) {
+        const Node *node = snapshot_find(view->slurm, launch->node);
+        const CloudConfig *cloud = config_cloud(view->config, launch->batch->cloud);
 
-        if (launch_is_live(launch) && launch->ref && launch->batch->nodeset && node &&
-            (node->flags & NODE_INVALID) && node_is_too_small(node) &&
+        if (!launch_is_live(launch) || !launch->ref || !launch->batch->nodeset || !node)
+            continue;
+        if ((node->flags & NODE_INVALID) && node_is_too_small(node) &&
             !strpbrk(node->reason, G_CSET_DIGITS) &&
             g_hash_table_add(nodesets, launch->batch->nodeset))
             array_add(launches, launch);
+        else if (node_power(node) == POWER_RISING && launch->state == LAUNCH_BOOTED && cloud &&
+                 cloud->type->runs_startup && plan_is_past_lag(view->config, launch, view->now_ms))
+            array_add(slow, launch);
     }
+    /* Each pass takes the next few. */
+    for (guint i = 0; i < MIN(slow->len, MAX_CONSOLES); i++)
+        array_add(
+            launches,
+            slow->pdata[(view->now_ms / view->config->interval_ms * MAX_CONSOLES + i) % slow->len]);
     return launches;
 }
 

@@ -56,11 +56,28 @@ static void launch_first(const Case *c, const char *why)
         launch(c, intent, why);
 }
 
+/* Where machines take their node's very name, the last must be seen gone before the next is made.
+ */
+static gboolean await_name(const Case *c)
+{
+    EACH (const Launch, old, c->launches) {
+        if (old->parked || old->state == LAUNCH_STRAY ||
+            !config_reuses_names(c->view->config, old->batch->cloud))
+            continue;
+        if (old == c->live)
+            case_act(c, ACT_RETIRE, old, "Slurm is powering it up anew");
+        else
+            case_act(c, ACT_NONE, NULL, "its old machine still has its name");
+        return TRUE;
+    }
+    return FALSE;
+}
+
 static void launch_afresh(const Case *c, const char *why)
 {
     Pause *pause = c->pause;
 
-    if (case_adopt(c) || case_must_wait(c))
+    if (case_adopt(c) || case_must_wait(c) || await_name(c))
         return;
     if (c->nodeset->retiring) {
         case_give_back(c, "it is no longer in cluster.yaml; restart slurmctld");
@@ -143,6 +160,17 @@ gboolean plan_was_refused(const Case *c)
     return c->live->fault && (!c->instance || instance_is_stillborn(c->instance));
 }
 
+static gboolean give_back_misfire(const Case *c)
+{
+    const Boot *boot = c->view->boots ? g_hash_table_lookup(c->view->boots, c->live) : NULL;
+    const char *cause = c->live->misfire ?: boot ? boot->failure : NULL;
+    g_autofree char *why = cause ? g_strconcat("failed to boot: ", cause, NULL) : NULL;
+
+    if (why)
+        case_give_back(c, why)->failed_boot = TRUE;
+    return why != NULL;
+}
+
 void plan_rising(const Case *c)
 {
     const Gang *gang = NULL;
@@ -152,7 +180,7 @@ void plan_rising(const Case *c)
         launch_afresh(c, c->live ? "Slurm is powering it up anew" : "Slurm is powering it up");
     else if (!c->live->batch->settled_ms)
         plan_unsettled(c);
-    else if ((gang = plan_gang_under_way(c)) && follow_gang(c, gang))
+    else if (give_back_misfire(c) || ((gang = plan_gang_under_way(c)) && follow_gang(c, gang)))
         return;
     else if (plan_was_refused(c))
         fall_back(c, c->live, 1, c->node->flags & NODE_DOWN);

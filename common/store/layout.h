@@ -5,6 +5,7 @@
 #define PACE_FILE "pace.db"
 #define LOCKS_FILE "locks"
 #define BOOTING_FILE "booting"
+#define PUSH_KEY_FILE "push_key"
 #define TOKENS_DIR "tokens"
 #define CONSOLES_DIR "console"
 

@@ -22,7 +22,8 @@ Ledger *ledger_open(World *world, const char *state_dir, LedgerMode mode, GError
         mode == LEDGER_WRITE ? db_open(ledger->path, error) : db_open_copy(ledger->path, error);
     if (!ledger->db)
         return NULL;
-    db_script(ledger->db, "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL");
+    db_script(ledger->db, "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL;"
+                          " PRAGMA secure_delete = ON");
     return migrations_apply(ledger->db, ledger->path, error) ? g_steal_pointer(&ledger) : NULL;
 }
 
@@ -116,14 +117,14 @@ gboolean ledger_take_over(Ledger *ledger, const Batch *batch)
                   "iii", ledger->runner, batch->serial, batch->runner);
 }
 
-/* A settled batch is never sent again, and its request is the bulk of its row. */
+/* A settled batch is never sent again, and its request may hold a host key. */
 void ledger_save_batch(Ledger *ledger, const Batch *batch)
 {
     db_run(ledger->db,
            "UPDATE batch SET request = ?, operation = ?, answered_ms = nullif(?, 0),"
-           "  settled_ms = nullif(?, 0), doubtful = ? WHERE serial = ?",
-           "ssiini", batch->settled_ms ? NULL : batch->request, batch->operation,
-           batch->answered_ms, batch->settled_ms, batch->doubtful, batch->serial);
+           "  settled_ms = nullif(?, 0), doubtful = ?, pin = ? WHERE serial = ?",
+           "ssiinsi", batch->settled_ms ? NULL : batch->request, batch->operation,
+           batch->answered_ms, batch->settled_ms, batch->doubtful, batch->pin, batch->serial);
 }
 
 void ledger_note_machine(Ledger *ledger, const Launch *launch, const Instance *instance)
@@ -140,6 +141,14 @@ void ledger_note_fault(Ledger *ledger, const Launch *launch, Fault fault, const 
 {
     db_run(ledger->db, "UPDATE launch SET fault = ?, cause = ? WHERE serial = ?", "nsi", fault,
            cause, launch->serial);
+}
+
+void ledger_note_push(Ledger *ledger, gint64 launch_serial, const char *misfire)
+{
+    db_run(ledger->db,
+           "UPDATE launch SET keyed_ms = nullif(?, 0), misfire = ? WHERE serial = ? AND keyed_ms "
+           "IS NULL",
+           "isi", misfire ? 0 : now_ms(ledger), misfire, launch_serial);
 }
 
 void ledger_note_announced(Ledger *ledger, const Launch *launch, const char *address)

@@ -52,6 +52,8 @@ void ledger_save_batch(Ledger *ledger, const Batch *batch);
 
 void ledger_note_machine(Ledger *ledger, const Launch *launch, const Instance *instance);
 void ledger_note_fault(Ledger *ledger, const Launch *launch, Fault fault, const char *cause);
+/* That the key was delivered, or why it never will be. */
+void ledger_note_push(Ledger *ledger, gint64 launch_serial, const char *misfire);
 void ledger_note_announced(Ledger *ledger, const Launch *launch, const char *address);
 void ledger_note_served(Ledger *ledger, const Launch *launch);
 void ledger_note_destroyed(Ledger *ledger, gint64 launch_serial);

@@ -40,6 +40,10 @@ static const char *const steps[] = {
     "CREATE INDEX open_launches ON launch (node) WHERE state < 5;"
     "CREATE INDEX history ON launch (node, serial);"
     "CREATE INDEX orphans ON launch (retired_ms) WHERE orphan;",
+
+    "ALTER TABLE batch ADD COLUMN pin TEXT;"
+    "ALTER TABLE launch ADD COLUMN keyed_ms INTEGER;"
+    "ALTER TABLE launch ADD COLUMN misfire TEXT;",
 };
 
 static gboolean check_version(gint64 version, const char *path, GError **error)

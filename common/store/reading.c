@@ -4,7 +4,7 @@
 #define GROUP_MEMORY_MS (30 * 24 * HOUR_MS)
 #define LAUNCH_COLUMNS                                                                         \
     "serial, batch, node, state, ref, address, announced, fault, cause, seen_ms, retired_ms, " \
-    "destroyed_ms, unwanted, idle_ms, jobs, stopper, stopped_ms"
+    "destroyed_ms, unwanted, idle_ms, jobs, stopper, stopped_ms, keyed_ms, misfire"
 
 static Batch *read_batch(Ledger *ledger, gint64 serial)
 {
@@ -13,7 +13,7 @@ static Batch *read_batch(Ledger *ledger, gint64 serial)
         ledger->db,
         "SELECT id, cloud, location, nodeset, offer, offer_index, attempt, nodes, token, request,"
         "  operation, runner, created_ms, deadline_ms, answered_ms, settled_ms, doubtful,"
-        "  zone, digest, quota, spot, warm, gang, anchor, placement, job"
+        "  zone, digest, quota, spot, warm, gang, anchor, placement, job, pin"
         " FROM batch WHERE serial = ?",
         "i", serial);
 
@@ -45,10 +45,11 @@ static Batch *read_batch(Ledger *ledger, gint64 serial)
             .anchor = db_text(row, 23),
             .placement = db_text(row, 24),
             .job = db_text(row, 25),
+            .pin = db_text(row, 26),
         };
     batch->serial = serial;
-    batch->attended =
-        !batch->settled_ms && world_is_locked(ledger->world, ledger->locks, batch->runner);
+    batch->attended = (!batch->settled_ms || (batch->pin && now_ms(ledger) < batch->deadline_ms)) &&
+                      world_is_locked(ledger->world, ledger->locks, batch->runner);
     return batch;
 }
 
@@ -82,6 +83,8 @@ static void read_launches(Ledger *ledger, sqlite3_stmt *row, Records *records, G
             .jobs = db_text(row, 14),
             .parked = sqlite3_column_int64(row, 15) != 0,
             .stopped_ms = sqlite3_column_int64(row, 16),
+            .keyed_ms = sqlite3_column_int64(row, 17),
+            .misfire = db_text(row, 18),
         };
         launch->stopping =
             launch->parked && !launch->stopped_ms &&

@@ -13,6 +13,7 @@
 typedef struct {
     Task *task;
     int fds[2];
+    short events;
     gint64 until_us;
 } Wait;
 
@@ -27,9 +28,13 @@ static void block(RealWorld *real, GArray *fds, int timeout_ms)
     int events = 0;
     gint64 before_us = g_get_monotonic_time();
 
-    for (guint i = 0; i < fds->len; i++)
-        extra[i] =
-            (struct curl_waitfd){ g_array_index(fds, struct pollfd, i).fd, CURL_WAIT_POLLIN, 0 };
+    for (guint i = 0; i < fds->len; i++) {
+        const struct pollfd *one = &g_array_index(fds, struct pollfd, i);
+
+        extra[i].fd = one->fd;
+        extra[i].events = (short)((one->events & POLLIN ? CURL_WAIT_POLLIN : 0) |
+                                  (one->events & POLLOUT ? CURL_WAIT_POLLOUT : 0));
+    }
     curl_multi_wait(real->multi, extra, fds->len, timeout_ms, &events);
     /* With no socket yet, as while a name is resolved, that call may not wait at all. */
     if (!events && g_get_monotonic_time() - before_us < 100)
@@ -49,7 +54,7 @@ static void idle(void *data)
         until_us = MIN(until_us, wait->until_us);
         for (guint i = 0; i < 2; i++)
             if (wait->fds[i] >= 0)
-                g_array_append_vals(fds, &(struct pollfd){ wait->fds[i], POLLIN, 0 }, 1);
+                g_array_append_vals(fds, &(struct pollfd){ wait->fds[i], wait->events, 0 }, 1);
     }
     block(real, fds, (int)((MAX(until_us - now_us, 0) + 999) / 1000));
 
@@ -66,16 +71,27 @@ static void idle(void *data)
     }
 }
 
-void real_wait(RealWorld *real, const int fds[2], gint64 timeout_ms)
+static void wait_for(RealWorld *real, const int fds[2], short events, gint64 timeout_ms)
 {
     Scheduler *scheduler = real->world.scheduler;
     Wait wait = { task_current(scheduler),
                   { fds[0], fds[1] },
+                  events,
                   g_get_monotonic_time() + timeout_ms * 1000 };
 
     g_ptr_array_add(real->waits, &wait);
     task_park(scheduler);
     g_ptr_array_remove(real->waits, &wait);
+}
+
+void real_wait(RealWorld *real, const int fds[2], gint64 timeout_ms)
+{
+    wait_for(real, fds, POLLIN, timeout_ms);
+}
+
+void real_wait_socket(RealWorld *real, int fd, short events, gint64 timeout_ms)
+{
+    wait_for(real, (const int[]){ fd, -1 }, events, timeout_ms);
 }
 
 static void real_sleep(World *world, gint64 duration_ms)
@@ -157,6 +173,8 @@ World *world_new_real(void)
         .sleep = real_sleep,
         .http = real_http,
         .run = real_run,
+        .ssh = real_ssh,
+        .unmunge = real_unmunge,
         .lock = real_lock,
         .unlock = real_unlock,
         .is_locked = real_is_locked,

@@ -14,6 +14,12 @@ typedef struct {
 /* Yields until one of `fds`, where -1 is none, can be read, or for `timeout_ms`. */
 void real_wait(RealWorld *real, const int fds[2], gint64 timeout_ms);
 
+/* The same for one socket, and poll()'s `events`. */
+void real_wait_socket(RealWorld *real, int fd, short events, gint64 timeout_ms);
+
+CommandResult *real_ssh(World *world, const Remote *remote, GError **error);
+Verdict real_unmunge(const char *credential, const char *payload, gint64 *skew_s);
+
 HttpReply *real_http(World *world, const HttpRequest *request, GError **error);
 
 /* Moves the transfers along, and wakes the task of each that has ended. */

@@ -28,7 +28,7 @@ static int spawn(const Command *command, int fds[2], pid_t *pid)
 
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    for (int i = 0; i < 2 && !cause; i++) {
+    for (int i = 0; i < 2 && !cause && !command->shares_output; i++) {
         int pair[2];
 
         if (pipe2(pair, O_CLOEXEC) < 0) {
@@ -66,10 +66,10 @@ static void drain(int *fd, GString *text)
 }
 
 /* Returns why the child had to be given up on, or NULL once it has exited. */
-static const char *collect(RealWorld *real, pid_t pid, int fds[2], gint64 timeout_ms,
+static const char *collect(RealWorld *real, pid_t pid, int fds[2], const Command *command,
                            CommandResult *result)
 {
-    gint64 deadline_us = g_get_monotonic_time() + timeout_ms * 1000;
+    gint64 deadline_us = g_get_monotonic_time() + command->timeout_ms * 1000;
     int status = 0;
 
     for (;;) {
@@ -85,7 +85,7 @@ static const char *collect(RealWorld *real, pid_t pid, int fds[2], gint64 timeou
             return "printed more than the limit of 256 MiB";
         if (left_ms <= 0)
             return "did not finish in time";
-        real_wait(real, fds, quiet ? 1 : left_ms);
+        real_wait(real, fds, !quiet ? left_ms : command->shares_output ? 50 : 1);
     }
     result->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     return NULL;
@@ -97,8 +97,7 @@ CommandResult *real_run(World *world, const Command *command, GError **error)
     int fds[2] = { -1, -1 };
     pid_t pid = -1;
     int cause = spawn(command, fds, &pid);
-    const char *trouble =
-        cause ? NULL : collect((RealWorld *)world, pid, fds, command->timeout_ms, result);
+    const char *trouble = cause ? NULL : collect((RealWorld *)world, pid, fds, command, result);
 
     close_slot(&fds[0]);
     close_slot(&fds[1]);

@@ -99,6 +99,16 @@ CommandResult *world_run(World *world, const Command *command, GError **error)
     return world->ops->run(world, command, error);
 }
 
+CommandResult *world_ssh(World *world, const Remote *remote, GError **error)
+{
+    return world->ops->ssh(world, remote, error);
+}
+
+Verdict world_unmunge(World *world, const char *credential, const char *payload, gint64 *skew_s)
+{
+    return world->ops->unmunge(credential, payload, skew_s);
+}
+
 Lock *world_try_lock(World *world, const char *path, gint64 slot, GError **error)
 {
     int handle = world->ops->lock(world, path, slot, error);

@@ -7,8 +7,9 @@
 GQuark world_error_quark(void);
 
 typedef enum {
-    WORLD_ERROR_UNSENT, /* it certainly had no effect */
-    WORLD_ERROR_LOST,   /* it may have had one */
+    WORLD_ERROR_UNSENT,   /* it certainly had no effect */
+    WORLD_ERROR_LOST,     /* it may have had one */
+    WORLD_ERROR_IMPOSTOR, /* the host is not the one that was pinned, and was sent nothing */
 } WorldError;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     const char *const *argv; /* argv[0] is an absolute path */
     const char *const *env;  /* the whole environment */
     gint64 timeout_ms;
+    gboolean shares_output; /* it writes where we do, so its children may outlive it */
 } Command;
 
 typedef struct {
@@ -43,6 +45,26 @@ typedef struct {
 CommandResult *command_result_new(void);
 void command_result_free(CommandResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandResult, command_result_free)
+
+/* A command on another host. */
+typedef struct {
+    const char *host, *user;
+    int port;
+    const char *identity;       /* the text of a private key */
+    const GPtrArray *host_keys; /* each "TYPE BASE64"; the host must have one */
+    const char *command;
+    GBytes *input; /* or NULL */
+    gint64 timeout_ms;
+    char **address; /* unless NULL, is set to the IP address that was reached */
+} Remote;
+
+typedef enum {
+    CREDENTIAL_GOOD,
+    CREDENTIAL_WRONG_KEY,
+    CREDENTIAL_SKEWED,
+    CREDENTIAL_UNREADABLE,
+    CREDENTIAL_UNCHECKED, /* the fault is on this host */
+} Verdict;
 
 /* A process that outlives us. Its record is a file that the process itself creates, so no kill
  * can leave one running unrecorded, and starting it twice starts it once. */
@@ -61,6 +83,8 @@ typedef struct {
     void (*sleep)(World *world, gint64 duration_ms);
     HttpReply *(*http)(World *world, const HttpRequest *request, GError **error);
     CommandResult *(*run)(World *world, const Command *command, GError **error);
+    CommandResult *(*ssh)(World *world, const Remote *remote, GError **error);
+    Verdict (*unmunge)(const char *credential, const char *payload, gint64 *skew_s);
     int (*lock)(World *world, const char *path, gint64 slot, GError **error);
     void (*unlock)(World *world, int handle);
     gboolean (*is_locked)(World *world, const char *path, gint64 slot);
@@ -102,6 +126,13 @@ HttpReply *world_http(World *world, const HttpRequest *request, GError **error);
 
 /* Any exit status is a result; a timeout is an error. Yields. */
 CommandResult *world_run(World *world, const Command *command, GError **error);
+
+/* The same over SSH, where a status of 0 may also be a dropped connection. Yields. */
+CommandResult *world_ssh(World *world, const Remote *remote, GError **error);
+
+/* Has munged decode a credential, which must wrap `payload`.
+ * `skew_s` is how far its maker's clock is ahead. */
+Verdict world_unmunge(World *world, const char *credential, const char *payload, gint64 *skew_s);
 
 /* One of the numbered slots of a lock file, held until it is freed or its process dies. Gives
  * NULL with no error if someone holds it, be that another task of this process. */

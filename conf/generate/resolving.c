@@ -11,6 +11,7 @@
 #include "config/yaml.h"
 #include "engine/calls.h"
 #include "generate/target.h"
+#include "net/ssh.h"
 #include "plan/plan.h"
 #include "store/ledger.h"
 
@@ -167,6 +168,14 @@ static gboolean look_up_shape(Target *target, Calls *calls, const NodeSet *nodes
         g_autoptr(GError) cause = NULL;
         Shape shape = { 0 };
 
+        if (!calls_provider(calls, offer->cloud)->shape && is_written(&nodeset->shape))
+            continue;
+        if (!calls_provider(calls, offer->cloud)->shape)
+            return doc_fail_key(nodeset->settings, error,
+                                "%s cannot be asked its machines' size; write \"shape: {cpus: N, "
+                                "memory: SIZE}\"",
+                                offer->cloud) ||
+                   fail_in(error, "%s:", target->config->path);
         if (!calls_shape(calls, offer, &shape, &cause)) {
             g_autofree char *why = fault_describe(cause, offer->label);
 
@@ -221,6 +230,12 @@ static gboolean resolve_as_slurm_user(Target *target, const char *old, const cha
     if (!resolve_identity(target, old, error))
         return FALSE;
 
+    if (target->config->push_port && state_dir && !target->options->slurm_version) {
+        g_autoptr(GBytes) key = private_read(target->config->key_file, MIN_CLUSTER_KEY, error);
+
+        if (!key)
+            return fail_in(error, "key.file: ");
+    }
     g_autoptr(Calls) calls = calls_new(target->config, target->world, state_dir, PATIENCE_MS);
     EACH (NodeSet, nodeset, target->config->nodesets)
         if (!nodeset->retiring && !resolve_shape(target, calls, nodeset, error))

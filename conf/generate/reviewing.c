@@ -23,16 +23,24 @@ static gboolean review_identity(Target *target, GError **error)
 static gboolean review_programs(Target *target, GError **error)
 {
     static const char *const keys[] = { "ResumeProgram", "SuspendProgram", "ResumeFailProgram" };
+    static const char *const roles[] = { "resume", "suspend", "resume_fail" };
+    const Doc *others = doc_get(target->config->doc, "other_nodes");
+    g_autofree char *suspend = target_program(target, "suspend");
 
     for (guint i = 0; i < G_N_ELEMENTS(keys); i++) {
         const SiteLine *line = site_setting_line(target->site, keys[i]);
-        g_autofree char *ours = target_program(target, i ? "suspend" : "resume");
+        const char *theirs = site_line_value(line, keys[i]), *kept = doc_text(others, roles[i]);
+        g_autofree char *ours = target_program(target, roles[i]);
 
-        if (line && !same(site_line_value(line, keys[i]), ours))
+        if (kept && g_str_has_prefix(kept, target->install_dir) &&
+            (same(kept, ours) || same(kept, suspend)))
+            return fail_input(error, "other_nodes.%s is our own program; name the site's",
+                              roles[i]);
+        if (line && !kept && !same(theirs, ours) && !same(theirs, suspend))
             return fail_input(error,
-                              "%s already sets %s, and Slurm takes only one; remove it if no "
-                              "node needs it any more",
-                              line->where, keys[i]);
+                              "%s already sets %s, and Slurm takes only one; add \"%s: %s\" under "
+                              "\"other_nodes\" in cluster.yaml, or remove it if no node needs it",
+                              line->where, keys[i], roles[i], theirs);
     }
     return TRUE;
 }
@@ -62,6 +70,8 @@ static gboolean review_timers(Target *target, GError **error)
 {
     const SiteLine *global = site_setting_line(target->site, "SuspendTime");
 
+    if (doc_get(target->config->doc, "other_nodes"))
+        return TRUE;
     EACH (const SiteLine, line, target->site->lines) {
         const SiteLine *timer = site_line_is(line, "NodeName") ? global : line;
 

@@ -6,13 +6,7 @@
 #define PROLOG_MARGIN_S 2
 #define SLURM_NO_TIMEOUT 65533
 
-typedef enum {
-    AS_IS, /* checked when it was read */
-    AS_SHELL_WORD,
-} Quoting;
-
-/* `values` are names and values in turn. A value is never searched for further names. */
-static char *fill(const char *template, Quoting quoting, const char *const *values)
+char *template_fill(const char *template, Quoting quoting, const char *const *values)
 {
     GString *text = g_string_new(NULL);
 
@@ -37,23 +31,6 @@ static char *fill(const char *template, Quoting quoting, const char *const *valu
     return g_string_free(text, FALSE);
 }
 
-#define VALUES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
-static char *render_startup(const Target *target)
-{
-    const Config *config = target->config;
-    const char *ports = site_setting(target->site, "SlurmctldPort") ?: "6817";
-    const char *auth = site_setting(target->site, "AuthType") ?: "auth/munge";
-    g_autofree char *server =
-        g_strdup_printf("%s:%.*s", config->controller_host, (int)strcspn(ports, "-"), ports);
-
-    return fill(startup_sh, AS_SHELL_WORD,
-                VALUES("@CONTROLLER_HOST@", config->controller_host, "@CONTROLLER_ADDRESS@",
-                       config->controller_address ?: "", "@CONF_SERVER@", server, "@USES_MUNGE@",
-                       strstr(auth, "munge") ? "true" : "false", "@REPORTS_INSTANCE@",
-                       target->version >= 2311 ? "true" : "false"));
-}
-
 /* Slurm fails a job whose prolog outlasts the site's timeout, so our wait ends before that. */
 static gint64 prolog_limit_s(const Target *target)
 {
@@ -76,9 +53,9 @@ static char *render_prolog(const Target *target, const char *config_path)
     g_autofree char *prolog = target_program(target, "prolog");
     g_autofree char *limit = g_strdup_printf("%" G_GINT64_FORMAT, prolog_limit_s(target));
 
-    return fill(cloud_prolog_sh, AS_SHELL_WORD,
-                VALUES("@SITE_PROLOG@", site && !same(site, self) ? site : "", "@PROLOG@", prolog,
-                       "@CONFIG@", config_path, "@LIMIT@", limit));
+    return template_fill(cloud_prolog_sh, AS_SHELL_WORD,
+                         CHOICES("@SITE_PROLOG@", site && !same(site, self) ? site : "", "@PROLOG@",
+                                 prolog, "@CONFIG@", config_path, "@LIMIT@", limit));
 }
 
 void render_scripts(Target *target)
@@ -91,10 +68,11 @@ void render_scripts(Target *target)
     target_add_file(target, "startup.sh", render_startup(target));
     if (target->config->fast_start)
         target_add_file(target, "cloud_prolog.sh", render_prolog(target, config_path));
-    target_add_file(target, "slurmsync.service",
-                    fill(slurmsync_service, AS_IS,
-                         VALUES("@USER@", target->slurm_user, "@SLURM_CONF@", target->slurm_conf,
-                                "@SLURMSYNC@", slurmsync, "@CONFIG@", config_path)));
+    target_add_file(
+        target, "slurmsync.service",
+        template_fill(slurmsync_service, AS_IS,
+                      CHOICES("@USER@", target->slurm_user, "@SLURM_CONF@", target->slurm_conf,
+                              "@SLURMSYNC@", slurmsync, "@CONFIG@", config_path)));
     target_add_file(target, "slurmsync.timer",
-                    fill(slurmsync_timer, AS_IS, VALUES("@INTERVAL@", interval)));
+                    template_fill(slurmsync_timer, AS_IS, CHOICES("@INTERVAL@", interval)));
 }

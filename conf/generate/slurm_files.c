@@ -68,13 +68,18 @@ static void add_globals(GString *text, const Target *target)
     g_autofree char *resume = target_program(target, "resume");
     g_autofree char *suspend = target_program(target, "suspend");
     g_autofree char *prolog = target_file(target, "cloud_prolog.sh");
+    g_autofree char *resume_fail = target_program(target, "resume_fail");
+    gboolean shared = doc_get(target->config->doc, "other_nodes") != NULL;
     gboolean old = target->version < 2311;
 
     add_setting(text, "ResumeProgram", resume);
     add_setting(text, "SuspendProgram", suspend);
-    add_setting(text, "ResumeFailProgram", suspend); /* Slurm runs no suspend after a failed boot */
-    add_setting(text, "ResumeRate", "0"); /* a limit would split one job over many calls */
-    add_setting(text, "SuspendRate", "0");
+    /* Slurm runs no suspend after a failed boot. */
+    add_setting(text, "ResumeFailProgram", shared ? resume_fail : suspend);
+    /* A limit would split one job over many calls, but may be what spares the site's fuses. */
+    for (const char *const *rate = CHOICES("ResumeRate", "SuspendRate"); *rate; rate++)
+        if (!shared || !site_setting(target->site, *rate))
+            add_setting(text, *rate, "0");
     if (target->config->fast_start)
         add_setting(text, "PrologSlurmctld", prolog);
     if (old) /* nodes cannot pass messages on to peers that have no DNS name */
@@ -83,7 +88,11 @@ static void add_globals(GString *text, const Target *target)
         add_to_list(text, target, "PrivateData", CHOICES("cloud"));
     if (target_has_local_nodes(target, FALSE))
         add_to_list(text, target, "SlurmctldParameters",
-                    CHOICES("enable_configless", old ? "cloud_reg_addrs" : NULL));
+                    CHOICES("enable_configless", target->config->uses_dns ? "cloud_dns"
+                                                 : old                    ? "cloud_reg_addrs"
+                                                                          : NULL));
+    if (doc_number(target->config->doc, "nss_slurm"))
+        add_to_list(text, target, "LaunchParameters", CHOICES("enable_nss_slurm"));
     if (target_has_gpus(target))
         add_to_list(text, target, "GresTypes", CHOICES("gpu"));
 }

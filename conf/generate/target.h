@@ -44,6 +44,9 @@ char *target_program(const Target *target, const char *name);
 
 gboolean target_has_local_nodes(const Target *target, gboolean local);
 gboolean target_has_gpus(const Target *target);
+gboolean target_uses_munge(const Target *target);
+/* "HOST:PORT", as slurmd takes it. */
+char *target_conf_server(const Target *target);
 
 /* The live controller, to be asked briefly; NULL when generating for another host. */
 Slurm *target_slurm(const Target *target);
@@ -64,7 +67,17 @@ gboolean keep_retiring(Target *target, const Records *records, GError **error);
 char *render_standalone(const Target *target);
 gboolean render_slurm_files(Target *target, GError **error);
 
+/* startup.c */
+char *render_startup(const Target *target);
+
 /* scripts.c */
+typedef enum {
+    AS_IS, /* checked when it was read */
+    AS_SHELL_WORD,
+} Quoting;
+
+/* `values` are names and values in turn. A value is never searched for further names. */
+char *template_fill(const char *template, Quoting quoting, const char *const *values);
 void render_scripts(Target *target);
 
 /* advising.c: compares with the files and the controller as they are now. Yields. */

@@ -189,7 +189,7 @@ def test_a_failed_boot_leaves_its_console(lab, fake):
     script.write_text(script.read_text().replace("\nstage start_munged", "\nstage false"))
     lab.update("n-1", "state=power_up")
     wait_for("the console", (lab.state_dir / "console/n-1.log").exists)
-    assert "false failed, so slurmd" in (lab.state_dir / "console/n-1.log").read_text()
+    assert "false failed" in (lab.state_dir / "console/n-1.log").read_text()
     sync_until_clean(sky)
 
 
@@ -198,5 +198,6 @@ def test_a_machine_joins_again_after_a_reboot(lab, fake):
     sky = start_cloud(fake(lab))
     lab.power_up("n-1")
     ref = sky.machine_of("n-1").ref
+    wait_for("the first start", lambda: "slurmburst: done" in lab.machines.console(ref))
     sky.start(ref)
     wait_for("a second start", lambda: lab.machines.console(ref).count("slurmburst: done") == 2)

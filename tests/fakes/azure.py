@@ -75,6 +75,20 @@ class Azure(FakeCloud):
             "unavailable": error(500, "InternalServerError", "An unexpected error occured"),
         }[kind]
 
+    def metadata_env(self, url: str) -> Dict[str, str]:
+        return {"AZURE_METADATA_ENDPOINT": url}
+
+    def answer_metadata(self, machine: Machine, request: Request) -> Reply:
+        """Each machine sees its neighbours' events too."""
+        if request.headers.get("metadata") != "true" or "api-version" not in request.query:
+            return Reply(400)
+        if request.path != "/metadata/scheduledevents":
+            return Reply(404)
+        return Reply(200, {"DocumentIncarnation": 1, "Events": [
+            {"EventId": str(number), "EventStatus": "Scheduled", "EventType": "Preempt",
+             "ResourceType": "VirtualMachine", "Resources": [other.ref], "EventSource": "Platform"}
+            for number, other in enumerate(list(self.machines.values())) if other.doomed]})
+
     def node_of(self, machine: Machine) -> str:
         return machine.hostname
 

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from lab.cluster import Lab
+from lab.machines import CONTROLLER_ADDRESS
 
 from .issuer import Issuer
 from .server import Reply, Request, Server
@@ -25,12 +26,12 @@ class Machine:
     hostname: str = ""
     startup: str = ""
     cloud_init: bool = False  # `startup` is user data, and not a script for every boot
-    env: Dict[str, str] = field(default_factory=dict)  # of its start-up script
     state: str = "starting"  # then running; and stopped, halted or deleting
     address: Optional[str] = None
     created: float = field(default_factory=time.time)
     group: str = ""  # for placement
     maintenance: Optional[str] = None  # when it is due
+    doomed: bool = False  # its metadata service gives notice of preemption
 
 
 def user_scripts(user_data: str) -> List[str]:
@@ -42,6 +43,20 @@ def user_scripts(user_data: str) -> List[str]:
     named = [(part.get_filename(f"part-{n:03}"), str(part.get_payload()))
              for n, part in enumerate(parts)]
     return [text for _, text in sorted(named) if text.startswith("#!")]
+
+
+class Metadata(Server):
+    """The metadata service as the machines see it, on the lab's own network."""
+
+    def __init__(self, cloud: "FakeCloud") -> None:
+        self.cloud = cloud
+        super().__init__(address=CONTROLLER_ADDRESS)
+
+    def route(self, request: Request) -> Tuple[str, Callable[[], Reply]]:
+        for machine in list(self.cloud.machines.values()):
+            if machine.address == request.peer and machine.state == "running":
+                return "metadata", partial(self.cloud.answer_metadata, machine, request)
+        return "metadata", partial(Reply, 404)
 
 
 class FakeCloud(Server):
@@ -68,6 +83,7 @@ class FakeCloud(Server):
         self.spot_capacity = True
         self._agenda: List[Tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
+        self.metadata = Metadata(self)
         super().__init__(tls)
         lab.checks.append(self.check)
         threading.Thread(target=self._keep_time, daemon=True).start()
@@ -92,6 +108,13 @@ class FakeCloud(Server):
 
     def refusal(self, kind: str) -> Reply:
         """Its own way to say quota, denied, throttled or unavailable."""
+        raise NotImplementedError
+
+    def metadata_env(self, url: str) -> Dict[str, str]:
+        """What points a machine's start-up script at this metadata service."""
+        raise NotImplementedError
+
+    def answer_metadata(self, machine: Machine, request: Request) -> Reply:
         raise NotImplementedError
 
     def node_of(self, machine: Machine) -> str:
@@ -151,7 +174,7 @@ class FakeCloud(Server):
         if self.boots and machine.startup:
             scripts = user_scripts(machine.startup) if machine.cloud_init else [machine.startup]
             self.lab.machines.boot(machine.ref, machine.hostname, machine.address, scripts,
-                                   machine.cloud_init, machine.env)
+                                   machine.cloud_init, self.metadata_env(self.metadata.url))
 
     def start(self, ref: str) -> None:
         """Boots a machine anew, whether it was stopped or running."""

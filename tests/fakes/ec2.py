@@ -8,14 +8,13 @@ from functools import partial
 from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 from lab.cluster import Lab
-from lab.machines import CONTROLLER_ADDRESS
 
 from .aws_auth import REGION, AwsAuth
 from .aws_wire import answer, error, refuse, tree
 from .cloud import FakeCloud, Machine
 from .ec2_catalogue import IMAGE, IMAGES, TYPES, check_launch, survivors
 from .issuer import Route, iso_time
-from .server import Bucket, Refusal, Reply, Request, Server
+from .server import Bucket, Refusal, Reply, Request
 
 Tree = Dict[str, Any]
 STATES = {"starting": (0, "pending"), "running": (16, "running"), "deleting": (32, "shutting-down"),
@@ -26,28 +25,6 @@ CALLS = {"RunInstances": "create", "TerminateInstances": "delete", "GetConsoleOu
          "DescribeInstanceStatus": "health", "StopInstances": "stop", "StartInstances": "start",
          "CreatePlacementGroup": "group", "DescribePlacementGroups": "groups",
          "DeletePlacementGroup": "sweep"}
-
-
-class Metadata(Server):
-    """IMDSv2 as the machines see it, on the lab's own network."""
-
-    def __init__(self, ec2: "Ec2") -> None:
-        self.ec2 = ec2
-        super().__init__(address=CONTROLLER_ADDRESS)
-
-    def route(self, request: Request) -> Route:
-        return "metadata", partial(self.answer, request)
-
-    def answer(self, request: Request) -> Reply:
-        machine, = (m for m in list(self.ec2.machines.values())
-                    if m.address == request.peer and m.state == "running")
-        if (request.method, request.path) == ("PUT", "/latest/api/token"):
-            return Reply(200, f"for-{machine.ref}")
-        if request.headers.get("x-aws-ec2-metadata-token") != f"for-{machine.ref}":
-            return Reply(401)
-        value = {"ami-launch-index": str(machine.spec["index"]), "instance-id": machine.ref}.get(
-            request.path.removeprefix("/latest/meta-data/"))
-        return Reply(200, value) if value else Reply(404)
 
 
 class Ec2(FakeCloud):
@@ -68,7 +45,6 @@ class Ec2(FakeCloud):
         super().__init__(lab, tls)
         self.page_size = 1000
         self.auth.url = self.url
-        self.metadata = Metadata(self)
 
     def account(self) -> Dict[str, Any]:
         return {"type": "ec2", "region": REGION, "endpoint": self.url,
@@ -90,6 +66,20 @@ class Ec2(FakeCloud):
             "throttled": error(503, "RequestLimitExceeded", "Request limit exceeded."),
             "unavailable": error(503, "Unavailable", "The server is overloaded"),
         }[kind]
+
+    def metadata_env(self, url: str) -> Dict[str, str]:
+        return {"AWS_EC2_METADATA_SERVICE_ENDPOINT": url}
+
+    def answer_metadata(self, machine: Machine, request: Request) -> Reply:
+        if (request.method, request.path) == ("PUT", "/latest/api/token"):
+            return Reply(200, f"for-{machine.ref}")
+        if request.headers.get("x-aws-ec2-metadata-token") != f"for-{machine.ref}":
+            return Reply(401)
+        value = {"ami-launch-index": str(machine.spec["index"]), "instance-id": machine.ref,
+                 "spot/instance-action": machine.doomed and {
+                     "action": "terminate", "time": iso_time(time.time() + 120)}}.get(
+            request.path.removeprefix("/latest/meta-data/"))
+        return Reply(200, value) if value else Reply(404)
 
     def node_of(self, machine: Machine) -> str:
         """By Slurm's own reading of the hostlist, not ours."""
@@ -188,8 +178,7 @@ class Ec2(FakeCloud):
             made.append(self.add(Machine(
                 "i-" + secrets.token_hex(9)[1:], place, dict(tags),
                 {**ask, "index": self.index_of(position), "shared": shared},
-                "ip-" + address.replace(".", "-"), user_data, True,
-                {"AWS_EC2_METADATA_SERVICE_ENDPOINT": self.metadata.url}, address=address,
+                "ip-" + address.replace(".", "-"), user_data, True, address=address,
                 group=group)))
         return made
 

@@ -75,8 +75,18 @@ class Gce(FakeCloud):
             "unavailable": error(503, "backendError", "Internal error. Please try again."),
         }[kind]
 
+    def metadata_env(self, url: str) -> Dict[str, str]:
+        return {"GCE_METADATA_HOST": url.removeprefix("http://")}
+
+    def answer_metadata(self, machine: Machine, request: Request) -> Reply:
+        if request.headers.get("metadata-flavor") != "Google":
+            return Reply(403)
+        if request.path != "/computeMetadata/v1/instance/preempted":
+            return Reply(404)
+        return Reply(200, "TRUE" if machine.doomed else "FALSE")
+
     def node_of(self, machine: Machine) -> str:
-        return machine.ref.rpartition("-")[0]
+        return machine.ref.removesuffix("-" + machine.tags.get("slurmburst-batch", "planted"))
 
     def plant(self, node: str, tags: Dict[str, str]) -> Machine:
         with self.lock:

@@ -165,12 +165,12 @@ class Lab:
         self.generate()
         self.start_slurmctld()
 
-    def start_munged(self) -> None:
+    def start_munged(self, secret: Optional[bytes] = None) -> None:
         key = self.machines.munge_key
         if key.exists():
             return
         key.touch(0o600)
-        key.write_bytes(os.urandom(128))
+        key.write_bytes(secret or os.urandom(128))
         os.mkdir("/run/munge")
         self.command("munged", "--force", f"--key-file={key}", "--pid-file=/run/munge/pid",
                      f"--log-file={self.dir}/munged.log", "--seed-file=/run/munge/seed")

@@ -22,6 +22,9 @@ class Machines:
     def __init__(self, directory: Path, munge_key: Path) -> None:
         self.directory = directory
         self.munge_key = munge_key
+        self.image_key: Optional[Path] = munge_key
+        self.image_bin = directory.with_name("image-bin")  # first on each machine's PATH
+        self.dns: Optional[Path] = None  # a hosts file to enter each machine in
         self.running: Dict[str, "subprocess.Popen[bytes]"] = {}
         self.addresses = 0
         self.freed: List[str] = []  # addresses to hand out again
@@ -36,6 +39,11 @@ class Machines:
              cloud_init: bool = False, env: Optional[Dict[str, str]] = None) -> None:
         home = self.directory / name
         first_boot = not home.exists()
+        if self.dns:
+            name_alone = hostname.partition(".")[0]
+            self.dns.write_text("".join(line for line in self.dns.read_text().splitlines(True)
+                                        if line.split()[1] != name_alone)
+                                + f"{address} {name_alone}\n")
         home.mkdir(parents=True, exist_ok=True)
         # Written by a child: a file that any fork of ours still has open could not be executed.
         for number, script in enumerate(scripts if first_boot or not cloud_init else []):
@@ -46,15 +54,22 @@ class Machines:
                 ["unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child",
                  "--time", f"--boottime=-{int(time.clock_gettime(time.CLOCK_BOOTTIME))}",
                  "--mount-proc", "bash", "-c", 'exec "$@" 3>&1 >&2', "boot",
-                 Path(__file__).with_name("boot.sh"), home, hostname, address, self.munge_key],
+                 Path(__file__).with_name("boot.sh"), home, hostname, address,
+                 self.image_key or ""],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=console, cwd="/",
-                env={"PATH": PATH, **(env or {})}, start_new_session=True)
+                env={"PATH": f"{self.image_bin}:{PATH}", **(env or {})}, start_new_session=True)
         assert process.stdin and process.stdout
         self.running[name] = process
         process.stdout.readline()
         run("ip", "link", "add", f"v{process.pid}", "master", BRIDGE, "up", "type", "veth",
             "peer", "name", "eth0", "address", self.mac(address), "netns", str(process.pid))
         os.write(process.stdin.fileno(), b"\n")
+
+    def install(self, name: str, script: str) -> str:
+        """Adds a shell script to the image."""
+        subprocess.run(["install", "-D", "/dev/stdin", self.image_bin / name],
+                       input=f"#!/bin/sh\n{script}\n".encode(), check=True)
+        return str(self.image_bin / name)
 
     def mac(self, address: str) -> str:
         """As in a cloud, an address that is reused keeps its place in everyone's ARP cache."""

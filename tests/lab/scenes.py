@@ -150,3 +150,16 @@ def wrap_slurm(lab: Lab) -> Dict[str, str]:
             f"#!/bin/sh\nPATH={os.environ['PATH']} tool={tool}\n"
             f"[ ! -e {lab.dir}/hook ] || . {lab.dir}/hook\nexec {tool} \"$@\"\n"))
     return {"slurm_bin": str(directory)}
+
+
+def boot_failure(lab: Lab, node: str = "n-1") -> str:
+    """Powers a node up, and gives the reason that it is set down for."""
+    lab.start_timer()
+    lab.update(node, "state=power_up")
+    lab.wait_state(node, "down")
+    return lab.node(node, "Reason")
+
+
+def block_port(port: int) -> List[str]:
+    """A command after which this host can no longer connect to that port of any other."""
+    return ["ip", "rule", "add", "ipproto", "tcp", "dport", str(port), "prohibit"]

@@ -218,6 +218,8 @@ G_STATIC_ASSERT(BATCH_ID_LENGTH == 8);
 const Provider azure_provider = {
     .type = {
         .name = "azure",
+.runs_startup = TRUE,
+.has_dns = TRUE,
         .cloud_keys = azure_cloud_keys,
         .offer_keys = azure_offer_keys,
         .place_key = "zone",

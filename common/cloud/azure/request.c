@@ -7,7 +7,15 @@
 #define PUBLIC_ADDRESS "properties.publicIPAddressConfiguration"
 
 /* The host name is the machine's computerName. */
-#define PRELUDE "node_name() { name=$(uname -n); echo \"${name%%.*}\"; }"
+
+static const Prelude prelude = {
+    "node_name() { name=$(uname -n); echo \"${name%%.*}\"; }",
+    /* The events of neighbouring machines are listed too. */
+    "preempted() { curl -fsS --noproxy '*' -m 5 -H Metadata:true "
+    "\"${AZURE_METADATA_ENDPOINT:-http://169.254.169.254}/metadata/"
+    "scheduledevents?api-version=2020-07-01\""
+    " | tr -d '\\n' | tr '{' '\\n' | grep '\"Preempt\"' | grep -qF \"\\\"$node-$batch\\\"\"; }",
+};
 
 static void set_image(Json *reference, const char *image)
 {
@@ -139,8 +147,9 @@ char *azure_request(Cloud *cloud, const Order *order, GError **error)
     json_merge(body, patch);
     cloud_set_tags(cloud, order, json_object_at(body, "tags"));
 
-    g_autofree char *data = startup_user_data(
-        order, PRELUDE, json_text(body, "properties.osProfile.customData"), MAX_CUSTOM_DATA, error);
+    g_autofree char *data =
+        startup_user_data(order, &prelude, json_text(body, "properties.osProfile.customData"),
+                          MAX_CUSTOM_DATA, error);
     json_set_text(body, "properties.osProfile.customData", data);
     return data ? json_write(body) : NULL;
 }

@@ -312,6 +312,7 @@ static gboolean ec2_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError
 const Provider ec2_provider = {
     .type = {
         .name = "ec2",
+        .runs_startup = TRUE,
         .cloud_keys = ec2_cloud_keys,
         .offer_keys = ec2_offer_keys,
         .place_key = "subnet",

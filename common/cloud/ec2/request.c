@@ -19,6 +19,8 @@
     "instance_id() { imds instance-id; }\n"                                   \
     "node_name() { index=$(imds ami-launch-index) && nodes | sed -n \"$((index + 1))p\"; }"
 
+#define NOTICE "preempted() { imds spot/instance-action | grep -q action; }"
+
 /* Node names are letters, digits and hyphens, so they need no escapes here. */
 static char *prelude_for(const char *hostlist)
 {
@@ -292,8 +294,8 @@ char *ec2_request(const Cloud *cloud, const Order *order, const Ec2Facts *facts,
         json_object_object_del(call, *name);
 
     g_autofree char *user_data = startup_user_data(
-        order, prelude, json_text(call, "UserData") ?: json_text(data, "userData"), MAX_USER_DATA,
-        error);
+        order, &(Prelude){ prelude, NOTICE },
+        json_text(call, "UserData") ?: json_text(data, "userData"), MAX_USER_DATA, error);
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GString) form = ec2_form("RunInstances");
 

@@ -108,6 +108,11 @@ static gboolean gce_list_page(Cloud *cloud, const Query *query, GPtrArray *insta
     return page && gce_read_page(page, instances, next, error);
 }
 
+static char *name_of(const char *ref)
+{
+    return g_strndup(ref, strcspn(ref, "@"));
+}
+
 /* The machine does not say why it ended, but the zone's operations do. */
 static gboolean was_preempted(Cloud *cloud, const Launch *launch)
 {
@@ -115,27 +120,48 @@ static gboolean was_preempted(Cloud *cloud, const Launch *launch)
         return FALSE;
 
     g_autoptr(GString) url = gce_zone_url(cloud, launch->batch->location, "operations");
+    g_autofree char *name = name_of(launch->ref);
     g_autofree char *filter =
-        g_strdup_printf("(operationType eq " PREEMPTED ") (targetLink eq .*/%s)", launch->ref);
+        g_strdup_printf("(operationType eq " PREEMPTED ") (targetLink eq .*/%s)", name);
 
     url_add_query(url, "filter", filter);
 
     g_autoptr(Json) page = gce_call(cloud, "GET", url, NULL, NULL);
-    return gce_read_preemption(page, launch->ref);
+    return gce_read_preemption(page, name);
 }
 
-static Instance *gce_get(Cloud *cloud, const Launch *launch, GError **error)
+static Instance *look_up(Cloud *cloud, const char *zone, const char *ref, GError **error)
 {
-    g_autofree char *name =
-        launch->ref ? g_strdup(launch->ref) : instance_name(launch->node, launch->batch->id);
-    g_autoptr(GString) url = gce_zone_url(cloud, launch->batch->location, "instances");
+    g_autofree char *name = name_of(ref);
+    g_autoptr(GString) url = gce_zone_url(cloud, zone, "instances");
 
     url_add_segment(url, name);
     url_add_query(url, "fields", INSTANCE_FIELDS);
 
+    g_autoptr(Json) json = call_about(cloud, "GET", url, NULL, name, error);
+    g_autoptr(Instance) instance = json ? gce_read_instance(json, error) : NULL;
+
+    if (!instance || same(name, ref) || same(instance->ref, ref))
+        return g_steal_pointer(&instance);
+    fail_cloud(error, FAULT_NOT_FOUND, "another machine now has the name %s", name);
+    return NULL;
+}
+
+/* The name to act on. One that can be reused is first checked to be that machine's still. */
+static char *claim_name(Cloud *cloud, const char *zone, const char *ref, GError **error)
+{
+    g_autoptr(Instance) instance = strchr(ref, '@') ? look_up(cloud, zone, ref, error) : NULL;
+
+    return instance || !strchr(ref, '@') ? name_of(ref) : NULL;
+}
+
+static Instance *gce_get(Cloud *cloud, const Launch *launch, GError **error)
+{
+    const Batch *batch = launch->batch;
+    g_autofree char *ref = cloud->config->uses_dns ? gce_ref(launch->node, batch->id)
+                                                   : instance_name(launch->node, batch->id);
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Json) json = call_about(cloud, "GET", url, NULL, name, &cause);
-    Instance *instance = json ? gce_read_instance(json, &cause) : NULL;
+    Instance *instance = look_up(cloud, batch->location, launch->ref ?: ref, &cause);
 
     if ((instance ? instance_is_dead(instance) : fault_of(cause) == FAULT_NOT_FOUND) &&
         was_preempted(cloud, launch)) {
@@ -153,9 +179,13 @@ static gboolean gce_destroy(Cloud *cloud, const char *location, const GPtrArray 
     g_autoptr(GString) url = gce_zone_url(cloud, location, "instances");
     g_auto(Progress) progress = { 0 };
 
-    url_add_segment(url, refs->pdata[0]);
+    g_autofree char *name = claim_name(cloud, location, refs->pdata[0], error);
 
-    g_autoptr(Json) operation = call_about(cloud, "DELETE", url, NULL, refs->pdata[0], error);
+    if (!name)
+        return FALSE;
+    url_add_segment(url, name);
+
+    g_autoptr(Json) operation = call_about(cloud, "DELETE", url, NULL, name, error);
     if (!operation || !gce_read_operation(operation, &progress, error))
         return FALSE;
     return !progress.fault ||
@@ -167,11 +197,15 @@ static gboolean switch_power(Cloud *cloud, const char *location, const char *ref
 {
     g_autoptr(GString) url = gce_zone_url(cloud, location, "instances");
 
-    url_add_segment(url, ref);
+    g_autofree char *name = claim_name(cloud, location, ref, error);
+
+    if (!name)
+        return FALSE;
+    url_add_segment(url, name);
     url_add_segment(url, verb);
     url_add_query(url, "discardLocalSsd", same(verb, "stop") ? "true" : NULL);
 
-    g_autoptr(Json) operation = call_about(cloud, "POST", url, "", ref, error);
+    g_autoptr(Json) operation = call_about(cloud, "POST", url, "", name, error);
     return operation && gce_read_operation(operation, progress, error);
 }
 
@@ -201,11 +235,15 @@ static char *gce_console(Cloud *cloud, const char *location, const char *ref, GE
 {
     g_autoptr(GString) url = gce_zone_url(cloud, location, "instances");
 
-    url_add_segment(url, ref);
+    g_autofree char *name = claim_name(cloud, location, ref, error);
+
+    if (!name)
+        return NULL;
+    url_add_segment(url, name);
     url_add_segment(url, "serialPort");
     url_add_query(url, "start", "-65536"); /* negative, for the end */
 
-    g_autoptr(Json) output = call_about(cloud, "GET", url, NULL, ref, error);
+    g_autoptr(Json) output = call_about(cloud, "GET", url, NULL, name, error);
     return output ? g_strdup(json_text(output, "contents") ?: "") : NULL;
 }
 
@@ -240,6 +278,9 @@ G_STATIC_ASSERT(BATCH_ID_LENGTH == 8);
 const Provider gce_provider = {
     .type = {
         .name = "gce",
+        .runs_startup = TRUE,
+        .has_dns = TRUE,
+        .named_for_dns = TRUE,
         .cloud_keys = gce_cloud_keys,
         .offer_keys = gce_offer_keys,
         .place_key = "zone",

@@ -149,6 +149,13 @@ static const char *primary_address(Json *interfaces)
     return json_text(json_item(interfaces, 0), "networkIP");
 }
 
+char *gce_ref(const char *name, const char *batch)
+{
+    g_autofree char *node = instance_node(name, batch);
+
+    return batch && same(node, name) ? g_strconcat(name, "@", batch, NULL) : g_strdup(name);
+}
+
 Instance *gce_read_instance(Json *json, GError **error)
 {
     const char *name = json_text(json, "name"), *batch = json_text(json, "labels." TAG_BATCH);
@@ -160,7 +167,7 @@ Instance *gce_read_instance(Json *json, GError **error)
 
     Instance *instance = g_new(Instance, 1);
     *instance = (Instance){
-        .ref = g_strdup(name),
+        .ref = gce_ref(name, batch),
         .node = instance_node(name, batch),
         .cluster = g_strdup(json_text(json, "labels." TAG_CLUSTER)),
         .owner = g_strdup(json_text(json, "labels." TAG_OWNER)),

@@ -6,8 +6,14 @@
 #define MAX_METADATA_VALUE (256 * KIB)
 #define STARTUP_KEY "startup-script"
 
-/* The guest agent has set the host name to the instance's, NODE-BATCH. */
-#define PRELUDE "node_name() { name=$(uname -n); name=${name%%.*}; echo \"${name%-\"$batch\"}\"; }"
+static const Prelude prelude = {
+    /* The guest agent has set the host name to the instance's, NODE-BATCH or NODE. */
+    "node_name() { name=$(uname -n); name=${name%%.*}; echo \"${name%-\"$batch\"}\"; }",
+    "preempted() { curl -fsS --noproxy '*' -m 5 -H 'Metadata-Flavor: Google' "
+    "\"http://${GCE_METADATA_HOST:-metadata.google.internal}/computeMetadata/v1/instance/"
+    "preempted\""
+    " | grep -q TRUE; }",
+};
 
 static Json *inherit(Json *properties, Json *template, const char *array)
 {
@@ -184,7 +190,7 @@ static gboolean set_metadata(Json *properties, const Order *order, Json *templat
     collect_metadata(values, template);
     collect_metadata(values, properties);
 
-    g_autofree char *script = startup_script(order, PRELUDE, json_text(values, STARTUP_KEY));
+    g_autofree char *script = startup_script(order, &prelude, json_text(values, STARTUP_KEY));
     if (strlen(script) > MAX_METADATA_VALUE)
         return fail_cloud(error, FAULT_INVALID,
                           "the start-up script, with the template's own, "
@@ -200,7 +206,7 @@ static gboolean set_metadata(Json *properties, const Order *order, Json *templat
     return TRUE;
 }
 
-static void set_names(Json *body, const Order *order)
+static void set_names(Json *body, const Cloud *cloud, const Order *order)
 {
     Json *names = json_set(body, "perInstanceProperties", json_object_new_object());
     g_autofree char *count = g_strdup_printf("%u", order->nodes->len);
@@ -208,7 +214,8 @@ static void set_names(Json *body, const Order *order)
     json_set_text(body, "count", count);
     json_set_text(body, "minCount", order->batch->gang ? count : "1");
     EACH (const char, node, order->nodes) {
-        g_autofree char *name = instance_name(node, order->batch->id);
+        g_autofree char *name =
+            cloud->config->uses_dns ? g_strdup(node) : instance_name(node, order->batch->id);
 
         json_object_object_add(names, name, json_object_new_object());
     }
@@ -224,7 +231,7 @@ char *gce_request(const Cloud *cloud, const Order *order, Json *template, GError
 
     json_merge(body, patch);
     json_set_text(body, "sourceInstanceTemplate", template_path);
-    set_names(body, order);
+    set_names(body, cloud, order);
 
     Json *properties = json_set(body, "instanceProperties", gce_properties(order->offer, template));
     tie_disks(properties);

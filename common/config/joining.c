@@ -1,0 +1,62 @@
+/* joining.c - the rules for how nodes join: the key, addresses and mounts. */
+#include "config/keys.h"
+
+static gboolean check_key(const Doc *key, GError **error)
+{
+    static const struct {
+        const char *name, *delivery, *need;
+    } keys[] = {
+        { "file", "push", "SlurmUser's own copy of the key" },
+        { "port", "push", NULL },
+        { "source", "nfs", "the export that holds the key" },
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const Doc *value = doc_get(key, keys[i].name);
+        gboolean applies = same(doc_text(key, "delivery"), keys[i].delivery);
+
+        if (value && !applies)
+            return doc_fail_key(value, error,
+                                "this is for \"delivery: %s\"; set that, or remove this",
+                                keys[i].delivery);
+        if (!value && applies && keys[i].need)
+            return doc_fail_key(key, error, "\"%s\" is missing; it gives %s", keys[i].name,
+                                keys[i].need);
+    }
+    return HAVE_LIBSSH2 || !doc_get(key, "file") ||
+           doc_fail(doc_get(key, "delivery"), error, NO_LIBSSH2 ", or choose another delivery");
+}
+
+static gboolean check_dns(const Config *config, const NodeSet *nodeset, GError **error)
+{
+    const Offer *first = nodeset->offers->pdata[0];
+
+    EACH (const Offer, offer, nodeset->offers) {
+        const CloudType *type = config_cloud(config, offer->cloud)->type;
+
+        if (!type->has_dns || !same(offer->cloud, first->cloud))
+            return doc_fail(
+                doc_get(config->doc, "addressing"), error,
+                "the names of node set \"%s\" would not resolve, since it %s%s; use nodeaddr",
+                nodeset->name, type->has_dns ? "spans clouds" : "is on ",
+                type->has_dns ? "" : type->name);
+    }
+    return TRUE;
+}
+
+gboolean config_check_joining(const Config *config, GError **error)
+{
+    const Doc *doc = config->doc;
+
+    EACH (const Doc, mount, doc_items(doc, "mounts"))
+        EACH (const Doc, cloud, doc_items(mount, "clouds"))
+            if (!config_cloud(config, cloud->text))
+                return config_fail_reference(cloud, "cloud", doc_get(doc, "clouds"), error);
+    if (config->uses_dns && doc_get(doc, "peer_names"))
+        return doc_fail_key(doc_get(doc, "peer_names"), error,
+                            "DNS resolves them already; remove this");
+    EACH (const NodeSet, nodeset, config->uses_dns ? config->nodesets : NULL)
+        if (!check_dns(config, nodeset, error))
+            return FALSE;
+    return check_key(doc_get(doc, "key"), error);
+}

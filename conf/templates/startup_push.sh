@@ -1,0 +1,50 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+
+# The forced command. "key" takes a nonce, a length and the key, and answers with a credential that
+# wraps the nonce. "go" is the controller's word that this decoded.
+answer_controller() {
+    umask 077
+    case ${SSH_ORIGINAL_COMMAND:-} in
+    key)
+        read -r nonce length && cat >"$run/key.$$" && [ "$(wc -c <"$run/key.$$")" -eq "$length" ] &&
+            { [ -e $run/ready ] || mv "$run/key.$$" $run/key; } &&
+            keep_trying test -e $run/ready
+        status=$?
+        rm -f "$run/key.$$"
+        [ "$status" = 0 ] || return 1
+        ! "$uses_munge" || munge -s "$nonce" || return 1
+        echo "clock $(date +%s)"
+        ;;
+    go) [ -e $run/ready ] && : >$run/go || return 1 ;;
+    *) return 1 ;;
+    esac
+    echo "slurmburst-ok"
+}
+
+# An sshd of its own is out of reach of OS Login, bans on root, and agents that replace host keys.
+start_sshd() {
+    (
+        umask 077
+        printf '%s\n' "$host_key" >$run/host_key
+        printf 'restrict,%scommand="sh %s answer_controller" %s\n' \
+            "${controller_address:+from=\"$controller_address\",}" $run/startup.sh "$push_client" \
+            >$run/authorized
+    ) && mkdir -p /run/sshd &&
+        "$(command -v sshd)" -f /dev/null -p "$1" -h $run/host_key -o PidFile=$run/sshd.pid \
+            -o AuthorizedKeysFile=$run/authorized -o AuthenticationMethods=publickey \
+            -o PermitRootLogin=forced-commands-only -o UsePAM=yes -o UseDNS=no
+}
+
+# PORT. The key then stays on the disk, for a reboot or a warm start.
+await_key() {
+    [ ! -e "$keyed" ] || return 0
+    cause="cannot start an sshd on port $1; check that the image has one"
+    start_sshd "$1" || return 1
+    cause="no key came; open port $1 of the nodes to the controller"
+    keep_trying test -e $run/key && install_key && : >$run/ready &&
+        cause="the controller did not accept its credential" && keep_trying test -e $run/go
+    status=$?
+    kill "$(cat $run/sshd.pid)"
+    rm -f $run/host_key $run/authorized $run/key
+    [ "$status" = 0 ] && : >"$keyed"
+}

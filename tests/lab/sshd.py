@@ -1,0 +1,53 @@
+"""A real sshd, and keys for it."""
+import os
+import socket
+import subprocess
+from pathlib import Path
+from typing import Dict, Optional
+
+import pytest
+
+from .cluster import BUILD, Lab, wait_for
+
+HAS_SSH = (BUILD / "compile_commands.json").exists() and \
+    "HAVE_LIBSSH2=1" in (BUILD / "compile_commands.json").read_text()
+needs_ssh = pytest.mark.skipif(not HAS_SSH or os.geteuid() != 0,
+                               reason="this needs a build with libssh2, and root to log in as")
+
+
+def make_key(lab: Lab, name: str, kind: str = "ed25519") -> Path:
+    lab.command("ssh-keygen", "-q", "-N", "", "-C", "", "-t", kind, "-f", lab.dir / name)
+    return lab.dir / name
+
+
+def public(key: Path) -> str:
+    return key.with_suffix(".pub").read_text().strip()
+
+
+def sshd_argv(authorized: Path, *host_keys: Path, port: int = 22) -> "list[str]":
+    return ["/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null", "-p", str(port),
+            *(f"-h{key}" for key in host_keys), f"-oAuthorizedKeysFile={authorized}",
+            "-oStrictModes=no", "-oUsePAM=yes", "-oPidFile=none", "-oMaxStartups=200",
+            "-oSetEnv=HOME=/run/sshd"]  # or the real account's start-up files would run
+
+
+def start_sshd(lab: Lab, authorized: str, *host_keys: Path, port: int = 22) -> None:
+    """On every address of the controller."""
+    def answers() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    os.makedirs("/run/sshd", exist_ok=True)
+    (lab.dir / "authorized").write_text(authorized + "\n")
+    with open(lab.dir / "sshd.log", "ab") as log:
+        subprocess.Popen(sshd_argv(lab.dir / "authorized", *host_keys, port=port), stderr=log)
+    wait_for("sshd to listen", answers)
+
+
+def push_settings(lab: Lab, key: Optional[bytes] = None) -> Dict[str, str]:
+    """`key` for cluster.yaml, for an image that has none."""
+    lab.machines.image_key = None
+    if key is None:
+        lab.start_munged()
+    (lab.dir / "burst.key").write_bytes(key or lab.machines.munge_key.read_bytes())
+    return {"delivery": "push", "file": str(lab.own(lab.dir / "burst.key"))}
