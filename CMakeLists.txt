@@ -83,7 +83,7 @@ install(TARGETS resume suspend resume_fail slurmsync prolog DESTINATION ${PROGRA
 install(FILES admin/slurmburst.8 sync/slurmsync.8 resume/slurmburst-resume.8
   suspend/slurmburst-suspend.8 prolog/slurmburst-prolog.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(FILES conf/cluster.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
-install(DIRECTORY conf/examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY conf/examples conf/kubernetes DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

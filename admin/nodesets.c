@@ -45,7 +45,13 @@ static void print_shape(const Shape *shape)
 
 void nodesets_print(const Config *config)
 {
-    printf("cluster %s, controller %s\n", config->cluster, config->controller_host);
+    printf("cluster %s%s%s\n", config->cluster, config->controller_host ? ", controller " : "",
+           config->controller_host ?: "");
+    EACH (const Pool, pool, config->pools) {
+        printf("\nSlinky NodeSet %s in %s\n  replicas    %d to %d, for partition %s\n", pool->name,
+               pool->location, (int)pool->min, (int)pool->max, pool->partition);
+        print_shape(&pool->shape);
+    }
     EACH (const NodeSet, nodeset, config->nodesets) {
         g_autofree char *nodes = hostlist_of(nodeset);
         g_autofree char *idle = duration_format(nodeset->idle_ms);
@@ -103,6 +109,9 @@ Json *nodesets_json(const Config *config)
     Json *json = json_object_new_object();
 
     json_set_text(json, "cluster", config->cluster);
+    json_set(json, "nodesets", json_object_new_array());
+    if (config->pools->len)
+        json_set(json, "slinky", json_from_doc(doc_get(config->doc, "slinky")));
     EACH (const NodeSet, nodeset, config->nodesets)
         json_append(json, "nodesets", nodeset_json(config, nodeset));
     return json;

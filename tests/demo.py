@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any, Callable, Dict
 
 from fakes import FAKES
+from fakes.cloud import FakeCloud
+from fakes.kubernetes import Kubernetes
 from lab.cluster import QUICK, Lab, wait_for
 from lab.isolation import isolated
 from lab.scenes import start_scarce
 
-KINDS = ["local", *FAKES, "stockout"]
+CLOUDS: Dict[str, Callable[[Lab], FakeCloud]] = {**FAKES, "kubernetes": Kubernetes}
+KINDS = ["local", *CLOUDS, "stockout"]
 NODES = ["demo-1", "demo-2", "demo-3"]
 
 
@@ -71,7 +74,7 @@ def show_stockout(lab: Lab) -> None:
 def show_cycle(lab: Lab, kind: str) -> None:
     lab.open()
     nodeset: Dict[str, Any] = {"max": len(NODES)}
-    fake = FAKES[kind](lab) if kind in FAKES else None
+    fake = CLOUDS[kind](lab) if kind in CLOUDS else None
     if fake:
         nodeset["offers"] = [fake.offer()]
     else:

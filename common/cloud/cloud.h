@@ -3,6 +3,7 @@
  * Every function that takes a Cloud may yield. */
 #pragma once
 #include "config/config.h"
+#include "model/demand.h"
 #include "model/instance.h"
 #include "model/launch.h"
 #include "net/credential.h"
@@ -117,8 +118,15 @@ struct Provider {
     /* Optional. The end of what the machine has written to its console. */
     char *(*console)(Cloud *cloud, const char *location, const char *ref, GError **error);
 
-    /* Optional. The machine's nominal size. `gpu_type` is interned. */
+    /* Optional. The machine's nominal size, left at 0 if it is whatever is asked. `gpu_type` is
+     * interned. */
     gboolean (*shape)(Cloud *cloud, const Offer *offer, Shape *shape, GError **error);
+
+    /* Needed if it `has_pools`. A resize gives FAULT_EXISTS if the pool has changed since `scale`.
+     */
+    Scale *(*read_pool)(Cloud *cloud, const Pool *pool, GError **error);
+    gboolean (*resize_pool)(Cloud *cloud, const Pool *pool, const Scale *scale, gint64 replicas,
+                            GError **error);
 };
 
 /* Every provider in this build, up to a NULL. */

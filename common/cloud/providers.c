@@ -2,10 +2,16 @@
 #include "cloud/azure/azure.h"
 #include "cloud/ec2/ec2.h"
 #include "cloud/gce/gce.h"
+#include "cloud/kubernetes/kubernetes.h"
 #include "cloud/local/local.h"
 #include "cloud/ssh/ssh.h"
 
 const CloudType *const cloud_types[] = {
-    &gce_provider.type, &ec2_provider.type,   &azure_provider.type,
-    &ssh_provider.type, &local_provider.type, NULL,
+    &gce_provider.type,
+    &ec2_provider.type,
+    &azure_provider.type,
+    &kubernetes_provider.type,
+    &ssh_provider.type,
+    &local_provider.type,
+    NULL,
 };

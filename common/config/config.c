@@ -33,6 +33,7 @@ static void partition_free(void *data)
 
 void config_free(Config *config)
 {
+    g_clear_pointer(&config->pools, g_ptr_array_unref);
     g_ptr_array_unref(config->partitions);
     g_ptr_array_unref(config->nodesets);
     g_ptr_array_unref(config->clouds);
@@ -53,6 +54,8 @@ gboolean config_fail_reference(const Doc *doc, const char *noun, const Doc *sect
 /* Only what is retiring has a dot in its name, so it can clash with nothing that people write. */
 static gboolean check_named(const Doc *section, ConfigForm form, GError **error)
 {
+    if (!section)
+        return TRUE;
     if (!section->items->len || section->items->len > MAX_NAMED)
         return doc_fail_key(section, error,
                             "this has %u entries; give from 1 to %d, indented "
@@ -113,7 +116,7 @@ static Hostlist *name_nodes(const Doc *doc, GError **error)
     return hostlist_parse(text->str, error);
 }
 
-static Shape read_shape(const Doc *nodeset)
+Shape config_read_shape(const Doc *nodeset)
 {
     const Doc *shape = doc_get(nodeset, "shape");
 
@@ -144,7 +147,7 @@ static gboolean read_nodeset(Config *config, Doc *doc, ConfigForm form, gsize *w
     nodeset->compact = same(doc_text(doc, "placement"), "compact");
     nodeset->max_failed_boots = doc_number(doc, "max_failed_boots");
     nodeset->retiring = doc_number(doc, "retiring") != 0;
-    nodeset->shape = read_shape(doc);
+    nodeset->shape = config_read_shape(doc);
     nodeset->nodes = name_nodes(doc, error);
     if (!nodeset->nodes)
         return FALSE;
@@ -226,6 +229,18 @@ static gboolean check_form(Doc *doc, ConfigForm form, GError **error)
     return TRUE;
 }
 
+/* A file with "slinky" alone makes no nodes. */
+static gboolean check_sections(Doc *doc, GError **error)
+{
+    if (doc_get(doc, "slinky") && !doc_get(doc, "nodesets") && !doc_get(doc, "partitions"))
+        return TRUE;
+    for (const Key *key = cluster_keys; key->name; key++)
+        if (g_strv_contains(CHOICES("controller", "nodesets", "partitions"), key->name) &&
+            !doc_get(doc, key->name))
+            return doc_fail_key(doc, error, "\"%s\" is missing; it gives %s", key->name, key->help);
+    return TRUE;
+}
+
 static gboolean read_config(Config *config, ConfigForm form, const CloudType *const *types,
                             GError **error)
 {
@@ -235,7 +250,7 @@ static gboolean read_config(Config *config, ConfigForm form, const CloudType *co
     gsize inherited = 0;
 
     if (!check_form(doc, form, error) || !schema_check(doc, tables, NULL, error) ||
-        !check_named(doc_get(doc, "clouds"), form, error) ||
+        !check_sections(doc, error) || !check_named(doc_get(doc, "clouds"), form, error) ||
         !check_named(doc_get(doc, "nodesets"), form, error) ||
         !check_named(doc_get(doc, "partitions"), form, error))
         return FALSE;
@@ -249,7 +264,8 @@ static gboolean read_config(Config *config, ConfigForm form, const CloudType *co
     EACH (Doc, partition, doc_items(doc, "partitions"))
         if (!read_partition(config, partition, error))
             return FALSE;
-    return form == CONFIG_RESOLVED || config_check_rules(config, error);
+    return config_read_pools(config, error) &&
+           (form == CONFIG_RESOLVED || config_check_rules(config, error));
 }
 
 Config *config_parse(const char *path, const char *text, gsize length, ConfigForm form,
@@ -325,7 +341,7 @@ void config_set_shape(NodeSet *nodeset, const Shape *shape)
     set_count(doc, "gpus", shape->gpus);
     if (shape->gpu_type)
         doc_set_text(doc, "gpu_type", shape->gpu_type);
-    nodeset->shape = read_shape(nodeset->settings);
+    nodeset->shape = config_read_shape(nodeset->settings);
 }
 
 void config_set_slurm_bin(Config *config, const char *directory)

@@ -7,6 +7,7 @@
 #define CONFIG_VERSION 1
 #define BATCH_ID_LENGTH 8
 #define NO_LIBSSH2 "this slurmburst was built without libssh2; build it again with that"
+#define DNS_LABEL "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 #define GPU_TYPE_PATTERN "[a-z0-9][a-z0-9._-]{0,63}"
 
 /* What a provider adds to the schema. */
@@ -15,10 +16,13 @@ typedef struct {
     const Key *cloud_keys, *offer_keys;
     const char *place_key;    /* the offer key, after market and machine, that lists expand on */
     gboolean lists_by_place;  /* each place needs a listing of its own */
+    const char *location_key; /* else, the offer key that says what one listing covers */
     gboolean on_controller;   /* its nodes are processes beside slurmctld */
     gboolean stops;           /* it can stop a machine, and start it again */
     gboolean has_groups;      /* it makes placement groups */
     gboolean runs_startup;    /* its machines join by running startup.sh */
+    gboolean brings_key;      /* they need no push */
+    gboolean has_pools;       /* it can hold Slinky's NodeSets */
     gboolean has_dns;         /* it resolves its nodes' names */
     gboolean named_for_dns;   /* but only if each machine has its node's very name */
     gboolean standing;        /* its machines exist already, and take their own time to go off */
@@ -63,6 +67,15 @@ typedef struct {
     const Doc *settings;
 } Partition;
 
+/* A NodeSet of the Slinky operator. Its nodes are not ours: we only say how many there are. */
+typedef struct {
+    const char *name, *cloud, *location, *partition;
+    char *scope; /* all three of its names, as the ledger knows it */
+    Shape shape;
+    gint64 min, max, shrink_after_ms;
+    gboolean scales; /* if not, we only say how many it should have */
+} Pool;
+
 typedef struct {
     char *path;
     Doc *doc;
@@ -75,7 +88,7 @@ typedef struct {
     gboolean fast_start, uses_dns;
     const char *key_file; /* to push, or NULL */
     int push_port;        /* 0 unless it is pushed */
-    GPtrArray *clouds, *nodesets, *partitions;
+    GPtrArray *clouds, *nodesets, *partitions, *pools;
     const GPtrArray *old_places; /* Docs with a `cloud` and a `location` that no offer names now */
 } Config;
 

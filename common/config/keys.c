@@ -3,6 +3,8 @@
 /* Slurm keeps ResumeTimeout and SuspendTimeout in 16 bits. */
 #define MAX_SLURM_TIMEOUT_MS (18 * HOUR_MS)
 
+#define MAX_REPLICAS 10000
+
 #define SLURM_SETTINGS(where)                                       \
     {                                                               \
         "slurm", KEY_STRINGS, .help = "further settings for " where \
@@ -78,6 +80,29 @@ static const Key other_keys[] = {
     { 0 },
 };
 
+static const Key shape_keys[] = {
+    { "cpus", KEY_COUNT, .help = "the CPUs that Slurm may use", .min = 1, .max = 65533 },
+    { "memory", KEY_SIZE, .help = "the memory that Slurm may use" },
+    { "gpus", KEY_COUNT, .help = "the number of GPUs", .max = 1024 },
+    { "gpu_type", KEY_TEXT, KEY_LOWER, "the GPUs' type in gres, such as a100",
+      .pattern = GPU_TYPE_PATTERN },
+    { 0 },
+};
+
+static const Key pool_keys[] = {
+    { "cloud", KEY_TEXT, .help = "the name of a cloud of type kubernetes" },
+    { "namespace", KEY_TEXT, KEY_LOWER, "its namespace, if not the cloud's", .pattern = DNS_LABEL },
+    { "nodeset", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, "the NodeSet's name",
+      .pattern = "[a-z0-9][-a-z0-9.]{0,252}" },
+    { "partition", KEY_TEXT, KEY_REQUIRED, .help = "the partition whose jobs it serves" },
+    { "shape", KEY_SECTION, KEY_REQUIRED, "the size of each of its nodes", .keys = shape_keys },
+    { "min", KEY_COUNT, .help = "the fewest replicas", .fallback = "0", .max = MAX_REPLICAS },
+    { "max", KEY_COUNT, KEY_REQUIRED, "the most replicas", .min = 1, .max = MAX_REPLICAS },
+    { "shrink_after", KEY_DURATION, .help = "the time that it stays too large", .fallback = "5m" },
+    { "scale", KEY_BOOL, .help = "whether we scale it, or only advise", .fallback = "true" },
+    { 0 },
+};
+
 const Key cluster_keys[] = {
     { "version", KEY_COUNT, .help = "the version of this file's format", .min = 1,
       .max = G_MAXINT },
@@ -86,7 +111,7 @@ const Key cluster_keys[] = {
       .rule = "Slurm's ClusterName: up to 64 letters, digits, \".\", \"_\" and \"-\"" },
     { "id", KEY_TEXT, KEY_LOWER, "the random id that marks this cluster's machines",
       .pattern = "[a-z0-9][a-z0-9-]{7,62}", .rule = "8 to 63 letters, digits and hyphens" },
-    { "controller", KEY_SECTION, KEY_REQUIRED, "the controller's host and address",
+    { "controller", KEY_SECTION, .help = "the controller's host and address",
       .keys = controller_keys },
     { "paths", KEY_SECTION, .help = "where files are", .fallback = "", .keys = path_keys },
     { "timeouts", KEY_SECTION, .help = "Slurm's timers", .fallback = "", .keys = timeout_keys },
@@ -103,8 +128,10 @@ const Key cluster_keys[] = {
       .keys = other_keys },
     SLURM_SETTINGS("the slurm.conf that --standalone writes"),
     { "clouds", KEY_MAP, KEY_REQUIRED, .help = "the accounts to rent from, by name" },
-    { "nodesets", KEY_MAP, KEY_REQUIRED, .help = "the groups of like nodes, by name" },
-    { "partitions", KEY_MAP, KEY_REQUIRED, .help = "the Slurm partitions to make, by name" },
+    { "nodesets", KEY_MAP, .help = "the groups of like nodes, by name" },
+    { "partitions", KEY_MAP, .help = "the Slurm partitions to make, by name" },
+    { "slinky", KEY_SECTION, KEY_LIST, "Slinky's NodeSets, to scale from the queue",
+      .keys = pool_keys },
     { 0 },
 };
 
@@ -128,15 +155,6 @@ const Key resolved_keys[] = {
 
 const Key cloud_keys[] = {
     { "type", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, .help = "the kind of cloud, such as gce" },
-    { 0 },
-};
-
-static const Key shape_keys[] = {
-    { "cpus", KEY_COUNT, .help = "the CPUs that Slurm may use", .min = 1, .max = 65533 },
-    { "memory", KEY_SIZE, .help = "the memory that Slurm may use" },
-    { "gpus", KEY_COUNT, .help = "the number of GPUs", .max = 1024 },
-    { "gpu_type", KEY_TEXT, KEY_LOWER, "the GPUs' type in gres, such as a100",
-      .pattern = GPU_TYPE_PATTERN },
     { 0 },
 };
 

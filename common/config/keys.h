@@ -18,6 +18,12 @@ gboolean config_check_joining(const Config *config, GError **error);
 /* Reads the offers of one node set. `weight` adds up what inheritance copies. */
 gboolean config_read_offers(const Config *config, NodeSet *nodeset, gsize *weight, GError **error);
 
+/* The cloud that an offer or a pool names, or the only one. */
+const CloudConfig *config_cloud_of(const Config *config, Doc *doc, GError **error);
+
+gboolean config_read_pools(Config *config, GError **error);
+Shape config_read_shape(const Doc *owner);
+
 /* Fails at `doc`, whose text should have been the name of one of the items of `section`. */
 gboolean config_fail_reference(const Doc *doc, const char *noun, const Doc *section,
                                GError **error);

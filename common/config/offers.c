@@ -92,7 +92,9 @@ static gboolean expand(NodeSet *nodeset, const CloudConfig *cloud, const Doc *do
         offer->spot = same(axis_value(doc, "market", i / places / machines), "spot");
         offer->machine = axis_value(doc, "machine", i / places % machines);
         offer->place = axis_value(doc, place_key, i % places);
-        offer->location = cloud->type->lists_by_place ? offer->place : "";
+        offer->location = cloud->type->lists_by_place ? offer->place
+                          : cloud->type->location_key ? doc_text(doc, cloud->type->location_key)
+                                                      : "";
         offer->settings = doc;
         name_offer(offer, cloud->type, common);
         g_ptr_array_add(nodeset->offers, offer);
@@ -117,7 +119,7 @@ static gboolean inherit(Doc *doc, const CloudConfig *cloud, gsize *weight, GErro
     return TRUE;
 }
 
-static const CloudConfig *cloud_of(const Config *config, Doc *doc, GError **error)
+const CloudConfig *config_cloud_of(const Config *config, Doc *doc, GError **error)
 {
     if (!doc_get(doc, "cloud") && config->clouds->len == 1)
         doc_set_text(doc, "cloud", ((const CloudConfig *)config->clouds->pdata[0])->name);
@@ -135,7 +137,7 @@ gboolean config_read_offers(const Config *config, NodeSet *nodeset, gsize *weigh
 {
     nodeset->offers = g_ptr_array_new_with_free_func(offer_free);
     EACH (Doc, doc, doc_items(nodeset->settings, "offers")) {
-        const CloudConfig *cloud = cloud_of(config, doc, error);
+        const CloudConfig *cloud = config_cloud_of(config, doc, error);
 
         if (!cloud || !inherit(doc, cloud, weight, error))
             return FALSE;

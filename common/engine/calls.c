@@ -371,7 +371,30 @@ gboolean calls_shape(Calls *calls, const Offer *offer, Shape *shape, GError **er
     g_auto(Attempt) attempt = attempt_begin(calls, offer->cloud, CALL_READ);
 
     while (attempt_next(&attempt, error))
-        if (attempt.cloud->provider->shape(attempt.cloud, offer, shape, &attempt.failure))
+        if (!attempt.cloud->provider->shape ||
+            attempt.cloud->provider->shape(attempt.cloud, offer, shape, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+Scale *calls_read_pool(Calls *calls, const Pool *pool, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, pool->cloud, CALL_READ);
+    Scale *scale = NULL;
+
+    while (!scale && attempt_next(&attempt, error))
+        scale = attempt.cloud->provider->read_pool(attempt.cloud, pool, &attempt.failure);
+    return scale;
+}
+
+gboolean calls_resize_pool(Calls *calls, const Pool *pool, const Scale *scale, gint64 replicas,
+                           GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, pool->cloud, CALL_CREATE);
+
+    while (attempt_next(&attempt, error))
+        if (attempt.cloud->provider->resize_pool(attempt.cloud, pool, scale, replicas,
+                                                 &attempt.failure))
             return TRUE;
     return FALSE;
 }

@@ -46,5 +46,9 @@ char *calls_console(Calls *calls, const char *cloud, const char *location, const
                     GError **error);
 gboolean calls_shape(Calls *calls, const Offer *offer, Shape *shape, GError **error);
 
+Scale *calls_read_pool(Calls *calls, const Pool *pool, GError **error);
+gboolean calls_resize_pool(Calls *calls, const Pool *pool, const Scale *scale, gint64 replicas,
+                           GError **error);
+
 /* A pause that doubles with each failure, up to a ceiling, with jitter. */
 gint64 backoff_ms(World *world, gint64 failures);

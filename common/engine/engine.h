@@ -66,6 +66,9 @@ GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GE
  * carry out is dropped, so its machine stays. */
 void stage_update_slurm(Engine *engine, GPtrArray *actions, gint64 asked_ms);
 
+/* Sizes each pool and, unless this is a dry run, scales it. Adds what it did to `actions`. */
+void stage_scale(Engine *engine, GPtrArray *actions);
+
 /* Around a give-back: tells the nodes' jobs why, and once they are requeued, when to try again. */
 Jobs *stage_tell_jobs(Engine *engine, const GPtrArray *give_backs);
 void stage_restart_jobs(Engine *engine, const Jobs *jobs, const GPtrArray *give_backs);

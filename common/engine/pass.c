@@ -68,10 +68,15 @@ static gboolean look_and_act(Engine *engine, const GPtrArray *nodes, gboolean fo
         return FALSE;
 
     g_autoptr(GPtrArray) actions = plan_make(&reading.view);
+    g_autoptr(GPtrArray) scalings = actions_new();
+
+    if (!engine->options->dry_run)
+        act(engine, &reading.view, actions, follow_up, reading.asked_ms);
+    if (!nodes)
+        stage_scale(engine, engine->options->dry_run ? actions : scalings);
+    log_actions(engine, scalings, FALSE);
     if (engine->options->dry_run)
         engine->options->dry_run(actions, engine->options->data);
-    else
-        act(engine, &reading.view, actions, follow_up, reading.asked_ms);
     return TRUE;
 }
 

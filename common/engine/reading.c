@@ -18,7 +18,7 @@ gboolean stage_check_owner(Engine *engine, Controllers *live, GError **error)
         slurm_read_controllers(engine->slurm, live, left == 1 ? error : NULL);
     if (!live->owner)
         return fail_in(error, UNREAD);
-    return same(live->owner, engine->config->owner) ||
+    return same(live->owner, engine->config->owner) || !engine->config->nodesets->len ||
            fail_input(error,
                       "%s was generated for the controller %s, but the live one is %s, so "
                       "nothing was changed; on a second cluster, generate with an id and a state "

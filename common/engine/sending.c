@@ -63,7 +63,8 @@ static char *prepare(Flight *flight, GError **error)
     g_autoptr(GPtrArray) nodes = startup ? hostlist_expand(batch->nodes, error) : NULL;
     Order order = { batch, nodes, nodeset, offer, startup };
 
-    if (nodes && config->push_port && flight->provider && flight->provider->type.runs_startup)
+    if (nodes && config->push_port && flight->provider && flight->provider->type.runs_startup &&
+        !flight->provider->type.brings_key)
         return prepare_for_push(flight, &order, error);
     return nodes ? calls_prepare(flight->engine->calls, &order, error) : NULL;
 }

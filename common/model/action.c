@@ -8,6 +8,7 @@ static void action_free(void *data)
     g_free((char *)action->intent.anchor);
     g_free((char *)action->intent.placement);
     g_free((char *)action->intent.job);
+    g_free(action->job);
     g_free(action->reason);
     g_free(action);
 }
@@ -29,19 +30,33 @@ void action_set_intent(Action *action, const Intent *intent)
 const char *action_name(ActionKind kind)
 {
     static const char *const names[] = {
-        [ACT_NONE] = "leave",        [ACT_WAIT] = "wait",
-        [ACT_CLOCK] = "clock",       [ACT_PARKED] = "parked",
-        [ACT_UNPARK] = "unpark",     [ACT_REPLACE] = "replace",
-        [ACT_ALERT] = "alert",       [ACT_RECORD] = "record",
-        [ACT_ADOPT] = "adopt",       [ACT_NOTE] = "note",
-        [ACT_SERVE] = "serve",       [ACT_FORGET] = "forget",
-        [ACT_LAUNCH] = "launch",     [ACT_FINISH] = "finish",
-        [ACT_RETIRE] = "retire",     [ACT_DESTROY] = "destroy",
-        [ACT_SWEEP] = "sweep",       [ACT_PUSH] = "push-key",
-        [ACT_ANNOUNCE] = "announce", [ACT_GIVE_BACK] = "give-back",
-        [ACT_POWER_UP] = "power-up", [ACT_POWER_DOWN] = "power-down",
-        [ACT_RETURN] = "return",     [ACT_UNADDRESS] = "clear-address",
-        [ACT_FREE] = "free",         [ACT_HOLD_BACK] = "hold-back",
+        [ACT_NONE] = "leave",
+        [ACT_WAIT] = "wait",
+        [ACT_CLOCK] = "clock",
+        [ACT_PARKED] = "parked",
+        [ACT_UNPARK] = "unpark",
+        [ACT_REPLACE] = "replace",
+        [ACT_ALERT] = "alert",
+        [ACT_RECORD] = "record",
+        [ACT_ADOPT] = "adopt",
+        [ACT_NOTE] = "note",
+        [ACT_SERVE] = "serve",
+        [ACT_FORGET] = "forget",
+        [ACT_LAUNCH] = "launch",
+        [ACT_FINISH] = "finish",
+        [ACT_RETIRE] = "retire",
+        [ACT_DESTROY] = "destroy",
+        [ACT_SWEEP] = "sweep",
+        [ACT_SCALE] = "scale",
+        [ACT_PUSH] = "push-key",
+        [ACT_ANNOUNCE] = "announce",
+        [ACT_GIVE_BACK] = "give-back",
+        [ACT_POWER_UP] = "power-up",
+        [ACT_POWER_DOWN] = "power-down",
+        [ACT_RETURN] = "return",
+        [ACT_UNADDRESS] = "clear-address",
+        [ACT_FREE] = "free",
+        [ACT_HOLD_BACK] = "hold-back",
     };
 
     return names[kind];

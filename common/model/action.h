@@ -28,6 +28,8 @@ typedef enum {
     ACT_SWEEP, /* `debris` */
     ACT_PUSH,  /* the cluster's key, to the machine of `launch` */
 
+    ACT_SCALE, /* a pool, whose name is in `node` */
+
     /* Slurm, then the ledger. */
     ACT_ANNOUNCE,  /* the address of `launch` */
     ACT_UNADDRESS, /* a node whose machine is going, so that the address can be another's */
@@ -50,7 +52,7 @@ typedef struct {
     const char *gang, *anchor, *placement, *job;
 } Intent;
 
-/* Its pointers, but for `reason`, are borrowed from the view that it was planned from. */
+/* Its pointers, but for `reason` and `job`, are borrowed from the view that it was planned from. */
 typedef struct {
     ActionKind kind;
     const char *node;
@@ -67,6 +69,7 @@ typedef struct {
     gboolean keeps_power;    /* ACT_GIVE_BACK: no power-down, which would end that one's drain */
     gboolean blameless; /* ACT_GIVE_BACK: a working machine was lost, so its job may run at once */
     gboolean parks, idle;
+    char *job;         /* ACT_NONE: the one that a pool's note is about */
     gboolean unwanted; /* ACT_RECORD: as in Launch */
     gboolean serving;  /* ACT_ADOPT: the node is up, and Slurm has its address */
 } Action;

@@ -64,7 +64,8 @@ HttpReply *client_send(Client *client, const Request *request, GError **error)
                                request->body,
                                client->ca_file,
                                g_str_has_prefix(request->url, "https:") ? client->proxy : NULL,
-                               request->metadata ? METADATA_TIMEOUT_MS : REQUEST_TIMEOUT_MS };
+                               request->metadata ? METADATA_TIMEOUT_MS : REQUEST_TIMEOUT_MS,
+                               request->client_cert };
     HttpReply *reply = world_http(client->world, &http, &cause);
 
     if (!reply) {

@@ -16,6 +16,7 @@ typedef struct {
     const char *content_type, *body; /* both, or neither */
     const char *bearer;              /* or NULL */
     const char *const *headers;      /* names and values in turn, up to a NULL; or NULL */
+    const char *client_cert;         /* a PEM file with its key, or NULL */
     gboolean metadata; /* to a metadata service: plain HTTP is allowed, and the wait is short */
 } Request;
 

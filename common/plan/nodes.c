@@ -86,7 +86,7 @@ void plan_unsettled(const Case *c)
     else
         case_act(c, ACT_FINISH, c->live, "no program is seeing its launch through");
     /* The first machines of a large batch can register long before its last is made. */
-    if (c->instance && c->instance->address && !instance_is_stillborn(c->instance))
+    if (c->instance && !instance_is_stillborn(c->instance))
         plan_tend(c);
 }
 

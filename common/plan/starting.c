@@ -24,7 +24,8 @@ static void give_up(const Case *c, gint64 size, const char *cause)
 {
     g_autofree char *why = g_strconcat(size > 1 ? REASON_TOO_FEW ": " : "", cause, NULL);
 
-    case_give_back(c, why);
+    case_give_back(c, why)->failed_boot =
+        c->live && c->live->fault == FAULT_MACHINE && c->live->ref;
 }
 
 static char *describe_job(const Case *c)
@@ -175,12 +176,14 @@ void plan_rising(const Case *c)
 {
     const Gang *gang = NULL;
 
+    if (c->live && !plan_needs_machine(c) && give_back_misfire(c))
+        return;
     /* Slurm ignores a machine that booted before it asked. */
     if (plan_needs_machine(c))
         launch_afresh(c, c->live ? "Slurm is powering it up anew" : "Slurm is powering it up");
     else if (!c->live->batch->settled_ms)
         plan_unsettled(c);
-    else if (give_back_misfire(c) || ((gang = plan_gang_under_way(c)) && follow_gang(c, gang)))
+    else if ((gang = plan_gang_under_way(c)) && follow_gang(c, gang))
         return;
     else if (plan_was_refused(c))
         fall_back(c, c->live, 1, c->node->flags & NODE_DOWN);

@@ -18,14 +18,15 @@ Slurm *slurm_new(World *world, const char *bin_dir, const char *conf)
     slurm->timeout_ms = MINUTE_MS;
     /* Nothing else is passed on: SINFO_PARTITION and its kin would hide nodes. */
     slurm->env[0] = g_strdup("SLURM_TIME_FORMAT=%s");
-    slurm->env[1] = conf ? g_strconcat("SLURM_CONF=", conf, NULL) : NULL;
+    slurm->env[1] = g_strdup("SLURM_BITSTR_LEN=0"); /* or a long list of tasks is cut short */
+    slurm->env[2] = conf ? g_strconcat("SLURM_CONF=", conf, NULL) : NULL;
     return slurm;
 }
 
 void slurm_free(Slurm *slurm)
 {
-    g_free(slurm->env[0]);
-    g_free(slurm->env[1]);
+    for (char **setting = slurm->env; *setting; setting++)
+        g_free(*setting);
     g_free(slurm->bin_dir);
     g_free(slurm);
 }

@@ -10,7 +10,7 @@ enum {
 struct Slurm {
     World *world;
     char *bin_dir;
-    char *env[3];
+    char *env[4];
     gint64 timeout_ms;
 };
 
@@ -31,6 +31,8 @@ GPtrArray *slurm_parse_table(const char *text, const char *mark, guint columns, 
 
 /* From the cells StateComplete, NodeList, TimeStamp and Reason. */
 Snapshot *slurm_parse_nodes(const GPtrArray *cells, GError **error);
+
+GPtrArray *slurm_parse_demands(const GPtrArray *cells);
 
 /* From the output of "scontrol show config". */
 gboolean slurm_parse_controllers(const char *text, Controllers *controllers, GError **error);

@@ -1,6 +1,7 @@
 /* slurm.h - Slurm, through its commands. libslurm changes with every release; the commands let
  * one binary serve 22.05 to 26.05. Everything here that takes a Slurm yields. */
 #pragma once
+#include "model/demand.h"
 #include "model/job.h"
 #include "model/node.h"
 #include "world/world.h"
@@ -75,6 +76,11 @@ gboolean slurm_change(Slurm *slurm, const Change *change, GHashTable *missed, GE
 
 /* The jobs that hold any of `nodes`. */
 Jobs *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error);
+
+/* Every pending job, the most urgent first. */
+GPtrArray *slurm_read_demands(Slurm *slurm, GError **error);
+/* By name, the Shape that jobs have taken of each of these nodes that Slurm knows. */
+GHashTable *slurm_read_usage(Slurm *slurm, const GPtrArray *nodes, GError **error);
 
 /* Whether any job, waiting or running, names the partition. */
 gboolean slurm_partition_is_used(Slurm *slurm, const char *partition, gboolean *used,

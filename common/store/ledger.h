@@ -4,6 +4,7 @@
  * does nothing. Changes go between ledger_begin() and ledger_commit(), which reports any failure;
  * never yield between the two. */
 #pragma once
+#include "model/demand.h"
 #include "model/instance.h"
 #include "model/launch.h"
 #include "world/world.h"
@@ -30,6 +31,10 @@ Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error);
 
 /* Fills in `gone_ms` of each Debris. */
 gboolean ledger_date_debris(Ledger *ledger, GPtrArray *debris, GError **error);
+
+/* The caller frees `memory->idle`, whatever the result. */
+gboolean ledger_recall_pool(Ledger *ledger, const char *pool, gint64 window_ms, Memory *memory,
+                            GError **error);
 
 void ledger_begin(Ledger *ledger);
 gboolean ledger_commit(Ledger *ledger, GError **error);
@@ -60,6 +65,11 @@ void ledger_note_destroyed(Ledger *ledger, gint64 launch_serial);
 void ledger_note_unaddressed(Ledger *ledger, const char *node);
 void ledger_note_pass(Ledger *ledger, gint64 watch_ms);
 void ledger_note_idle(Ledger *ledger, const Launch *launch, gboolean idle);
+
+/* That a pool should have so many replicas for this moment alone. */
+void ledger_note_wish(Ledger *ledger, const char *pool, gint64 replicas);
+void ledger_note_pool(Ledger *ledger, const char *pool, gint64 replicas, gint64 wanted,
+                      GHashTable *idle);
 
 /* That so many machines cannot be had together, and that so many could. */
 void ledger_note_refusal(Ledger *ledger, const Batch *batch, const char *scope, gint64 size,

@@ -43,7 +43,13 @@ static const char *const steps[] = {
 
     "ALTER TABLE batch ADD COLUMN pin TEXT;"
     "ALTER TABLE launch ADD COLUMN keyed_ms INTEGER;"
-    "ALTER TABLE launch ADD COLUMN misfire TEXT;",
+    "ALTER TABLE launch ADD COLUMN misfire TEXT;"
+    "CREATE TABLE wish (pool TEXT, replicas INTEGER, at_ms INTEGER NOT NULL, PRIMARY KEY (pool, "
+    "replicas));"
+    "CREATE TABLE idle_job (pool TEXT, job TEXT, since_ms INTEGER NOT NULL, PRIMARY KEY (pool, "
+    "job));"
+    "CREATE TABLE pool (pool TEXT PRIMARY KEY, replicas INTEGER NOT NULL, wanted INTEGER NOT "
+    "NULL);",
 };
 
 static gboolean check_version(gint64 version, const char *path, GError **error)

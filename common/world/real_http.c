@@ -45,6 +45,7 @@ static void configure(CURL *curl, const HttpRequest *request, Transfer *transfer
         curl_easy_setopt(curl, CURLOPT_CAINFO, request->ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, request->client_cert);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2TLS);
     curl_easy_setopt(curl, CURLOPT_PIPEWAIT, (long)g_str_has_prefix(request->url, "https:"));

@@ -18,6 +18,7 @@ typedef struct {
     const char *body;            /* or NULL */
     const char *ca_file, *proxy; /* or NULL. The environment's proxy is never used. */
     gint64 timeout_ms;
+    const char *client_cert; /* a PEM file with its key, or NULL */
 } HttpRequest;
 
 typedef struct {

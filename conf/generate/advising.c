@@ -107,8 +107,10 @@ void advise(Target *target)
     g_autofree char *service = target_file(target, "slurmsync.service");
     g_autofree char *timer = target_file(target, "slurmsync.timer");
 
-    advise_includes(target);
-    target->report->needs = slurm_needs(target);
+    if (target->config->nodesets->len) {
+        advise_includes(target);
+        target->report->needs = slurm_needs(target);
+    }
     if (target->report->needs == NEEDS_RESTART)
         target_step(target, "Restart slurmctld%s.",
                     target->version < 2302

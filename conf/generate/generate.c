@@ -154,13 +154,14 @@ Report *generate(Config *config, World *world, const GenerateOptions *options, G
     };
 
     *report = (Report){ strings_new(), strings_new(), strings_new(), strings_new(), NEEDS_NOTHING };
-    if (!locate(&target, error) || !review_site(&target, error) || !resolve(&target, error))
+    if (!locate(&target, error) || (config->nodesets->len && !review_site(&target, error)) ||
+        !resolve(&target, error))
         return NULL;
 
     g_autofree char *yaml = config_write(config);
     target_add_file(&target, "config.yaml", g_strconcat("# " MARK_LINE "\n", yaml, NULL));
     render_scripts(&target);
-    if (!render_slurm_files(&target, error))
+    if (config->nodesets->len && !render_slurm_files(&target, error))
         return NULL;
     advise(&target);
     return write_files(&target, error) ? g_steal_pointer(&report) : NULL;

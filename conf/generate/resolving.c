@@ -117,7 +117,7 @@ static gboolean resolve_identity(Target *target, const char *old, GError **error
     g_autofree char *fresh = world_random_id(target->world, ID_LENGTH);
     g_autofree char *id = g_strdup(config->id ?: old ?: bound ?: fresh);
     g_autofree char *owner = slurm_owner(config->cluster, site_first_controller(target->site)
-                                                              ?: config->controller_host);
+                                                              ?: config->controller_host ?: "");
     g_autoptr(Records) records =
         ledger_bind(ledger, id, error) ? ledger_read(ledger, NULL, error) : NULL;
 
@@ -168,14 +168,6 @@ static gboolean look_up_shape(Target *target, Calls *calls, const NodeSet *nodes
         g_autoptr(GError) cause = NULL;
         Shape shape = { 0 };
 
-        if (!calls_provider(calls, offer->cloud)->shape && is_written(&nodeset->shape))
-            continue;
-        if (!calls_provider(calls, offer->cloud)->shape)
-            return doc_fail_key(nodeset->settings, error,
-                                "%s cannot be asked its machines' size; write \"shape: {cpus: N, "
-                                "memory: SIZE}\"",
-                                offer->cloud) ||
-                   fail_in(error, "%s:", target->config->path);
         if (!calls_shape(calls, offer, &shape, &cause)) {
             g_autofree char *why = fault_describe(cause, offer->label);
 
@@ -189,6 +181,14 @@ static gboolean look_up_shape(Target *target, Calls *calls, const NodeSet *nodes
                         nodeset->name, why);
             return TRUE;
         }
+        if (!shape.cpus && is_written(&nodeset->shape))
+            continue;
+        if (!shape.cpus)
+            return doc_fail_key(nodeset->settings, error,
+                                "%s does not say its machines' size; write \"shape: {cpus: N, "
+                                "memory: SIZE}\"",
+                                offer->cloud) ||
+                   fail_in(error, "%s:", target->config->path);
         if (!check_fits(target, nodeset, offer, &shape, error))
             return FALSE;
         take_smaller(smallest, &shape);

@@ -65,7 +65,8 @@ void render_scripts(Target *target)
     g_autofree char *interval =
         g_strdup_printf("%" G_GINT64_FORMAT, target->config->interval_ms / 1000);
 
-    target_add_file(target, "startup.sh", render_startup(target));
+    if (target->config->nodesets->len)
+        target_add_file(target, "startup.sh", render_startup(target));
     if (target->config->fast_start)
         target_add_file(target, "cloud_prolog.sh", render_prolog(target, config_path));
     target_add_file(

@@ -133,6 +133,7 @@ char *render_startup(const Target *target)
                            "    spool=$(echo %s | sed \"s/%%[nh]/$node/g\")\n"
                            "    \"$1\"\n"
                            "    exit\n"
-                           "fi\n\n%secho \"slurmburst: done\"\n",
+                           "fi\n\n%secho \"slurmburst: done\"\n"
+                           "[ -z \"${stays:-}\" ] || wait \"$slurmd\"\n",
                            functions->str, quoted_spool, stages->str);
 }

@@ -3,7 +3,8 @@
 #
 # Runs as root at each boot of a node, and joins it to the cluster. The image brings Slurm and munge.
 # Each launch puts its own lines above this one: they set $batch, $cloud, $asked, $deadline,
-# $machine and $site_script, and define node_name() and instance_id(). Comments are not sent.
+# $machine and $site_script, and define node_name() and instance_id(). A pod also names the stages
+# that are $skipped, and $stays for as long as slurmd does. Comments are not sent.
 set -u
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
@@ -17,6 +18,7 @@ run=/run/slurmburst
 
 # Output goes to the machine's console, where slurmsync reads it. A stage that fails sets $cause.
 stage() {
+    case " ${skipped:-} " in *" $1 "*) return 0 ;; esac
     echo "slurmburst: $1"
     cause="see its console"
     "$@" && return
@@ -135,7 +137,8 @@ start_slurmd() {
             --property=LimitMEMLOCK=infinity --property=LimitNOFILE=131072 \
             --property=TasksMax=infinity "$@" -D
     else
-        "$@" &
+        "$@" ${stays:+-D} &
+        slurmd=$!
     fi
 }
 

@@ -10,14 +10,18 @@ import subprocess
 import pytest
 
 from fakes import FAKES
+from fakes.kubernetes import Kubernetes
 from fakes.server import Reply, cut_short, lose
 from lab.cluster import wait_for
 from lab.local import Local
+from lab.oracles import needs_oracles
 from lab.scenes import (our_tags, resume, start_by_hand, start_cloud, suspend, sync_until_clean,
                         want)
 
-every_provider = pytest.mark.parametrize("cloud", [Local, *FAKES.values()], ids=["local", *FAKES])
-every_fake = pytest.mark.parametrize("fake", FAKES.values(), ids=list(FAKES))
+MACHINES = [pytest.param(fake, id=kind) for kind, fake in FAKES.items()]
+PODS = pytest.param(Kubernetes, id="kubernetes", marks=needs_oracles)
+every_provider = pytest.mark.parametrize("cloud", [pytest.param(Local, id="local"), *MACHINES, PODS])
+every_fake = pytest.mark.parametrize("fake", [*MACHINES, PODS])
 
 
 @every_provider
@@ -193,7 +197,7 @@ def test_a_failed_boot_leaves_its_console(lab, fake):
     sync_until_clean(sky)
 
 
-@every_fake
+@pytest.mark.parametrize("fake", MACHINES)  # a pod of ours is never restarted
 def test_a_machine_joins_again_after_a_reboot(lab, fake):
     sky = start_cloud(fake(lab))
     lab.power_up("n-1")

@@ -125,7 +125,7 @@ class Lab:
             "timeouts": {"resume": "3m", "suspend": "2s", "idle": "1h"},
             "sync": {"interval": "1s", "listing_lag": "2s", "orphan_grace": "2s", "cooldown": "1h"},
             "fast_start": True,
-            "partitions": {"main": {"nodesets": list(changes["nodesets"]), "default": True}},
+            "partitions": {"main": {"nodesets": list(changes["nodesets"] or []), "default": True}},
         }, changes)
         path = self.dir / "cluster.yaml"
         path.write_text(yaml.safe_dump(config, sort_keys=False))

@@ -36,7 +36,8 @@ class Machines:
         return f"10.77.{1 + self.addresses // 250}.{1 + self.addresses % 250}"
 
     def boot(self, name: str, hostname: str, address: str, scripts: List[str],
-             cloud_init: bool = False, env: Optional[Dict[str, str]] = None) -> None:
+             cloud_init: bool = False, env: Optional[Dict[str, str]] = None,
+             keyless: bool = False) -> None:
         home = self.directory / name
         first_boot = not home.exists()
         if self.dns:
@@ -55,7 +56,7 @@ class Machines:
                  "--time", f"--boottime=-{int(time.clock_gettime(time.CLOCK_BOOTTIME))}",
                  "--mount-proc", "bash", "-c", 'exec "$@" 3>&1 >&2', "boot",
                  Path(__file__).with_name("boot.sh"), home, hostname, address,
-                 self.image_key or ""],
+                 "" if keyless else self.image_key or ""],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=console, cwd="/",
                 env={"PATH": f"{self.image_bin}:{PATH}", **(env or {})}, start_new_session=True)
         assert process.stdin and process.stdout

@@ -14,7 +14,7 @@ PYTHON = ORACLES / "bin/python"
 
 needs_oracles = pytest.mark.skipif(
     not PYTHON.exists() and not os.environ.get("CI"),
-    reason="the vendors' clients come from conda-forge, and micromamba is not installed")
+    reason="this needs programs from conda-forge, and micromamba is not installed")
 
 
 def run_client(lab: Lab, name: str, *arguments: Any, python: Path = PYTHON) -> Any:

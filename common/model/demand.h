@@ -1,0 +1,39 @@
+/* demand.h - what sizes a pool: the jobs that wait, its nodes, and what earlier passes wished. */
+#pragma once
+#include "model/node.h"
+#include "model/offer.h"
+
+/* A pending job, or the pending tasks of an array. Each figure is for one task. */
+typedef struct {
+    char *id, *partitions, *reason;
+    gint64 count;            /* that may start now */
+    gint64 nodes, max_nodes; /* the latter is 0 if the job does not say */
+    gint64 cpus, cpus_a_node;
+    gint64 memory_mib, memory_a_node_mib; /* one or the other */
+    gint64 gpus, gpus_a_node;
+    gboolean exclusive;
+} Demand;
+
+GPtrArray *demands_new(void);
+
+/* A pool as its cloud has it. */
+typedef struct {
+    gint64 replicas;
+    char *version;
+    GPtrArray *nodes; /* the Slurm name of each pod that has started */
+    char *obstacle;   /* why its count is not ours to set, or NULL */
+    char *rival;      /* another autoscaler of it, or NULL */
+} Scale;
+
+void scale_free(Scale *scale);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scale, scale_free)
+
+/* What the ledger keeps for a pool. */
+typedef struct {
+    gint64
+        highest; /* of the wishes within its window; 0 if they are all older; -1 if it has none */
+    GHashTable *idle; /* job id -> gint64: since when it has waited beside room enough */
+} Memory;
+
+GHashTable *times_new(void);
+void times_put(GHashTable *times, const char *key, gint64 time_ms);

@@ -1,0 +1,124 @@
+"""A NodeSet of the Slinky operator, scaled from a real queue."""
+import re
+
+import pytest
+
+from fakes.kubernetes import Kubernetes
+from fakes.published import DATA
+from fakes.slinky import NAME, Operator
+from lab.cluster import wait_for
+from lab.oracles import needs_oracles
+
+pytestmark = needs_oracles
+each_release = pytest.mark.parametrize(
+    "release", ["v1.0.2", "v1.2.1"] if DATA.exists() else ["own"])
+
+
+def configure(operator, **pool):
+    operator.lab.write_cluster(
+        clouds={"kube": operator.kube.account()}, controller=None, nodesets=None, partitions=None,
+        slinky=[{"nodeset": NAME, "partition": "all", "shape": {"cpus": 16, "memory": "1000MiB"},
+                 "max": 10, "shrink_after": "1s", **pool}])
+    operator.lab.generate()
+
+
+def start(lab, release, pool=None, **spec):
+    operator = Operator(Kubernetes(lab, role="slurmburst-slinky"), release, **spec)
+    lab.write_site("MaxNodeCount=64", "TreeWidth=65533", "SlurmdParameters=config_overrides",
+                   "SlurmctldParameters=enable_configless,cloud_reg_addrs",
+                   "NodeSet=workers Feature=worker", "PartitionName=all Nodes=workers Default=YES")
+    conf = lab.etc / "slurm.conf"
+    conf.write_text(conf.read_text().replace("Include cloud.conf\n", ""))
+    configure(operator, **(pool or {}))
+    lab.start_slurmctld()
+    return operator
+
+
+def size_for(operator, *submissions):
+    """The replicas that these jobs alone lead to, and the explanation."""
+    lab = operator.lab
+    for options in submissions:
+        lab.submit("true", *options.split())
+    wait_for("Slurm to look at them", lambda: "None" not in lab.out("squeue", "-h", "-o", "%r"))
+    said = lab.sync("--dry-run").stdout
+    lab.sync()
+    replicas = operator.replicas()
+    lab.command("scancel", "-p", "all")
+    wait_for("it to shrink", lambda: lab.sync() and not operator.replicas())
+    return replicas, said
+
+
+@each_release
+def test_jobs_take_the_set_up_and_back_and_wake_it_from_nothing(lab, release):
+    operator = start(lab, release, {"min": 1}, replicas=1)
+    operator.start()
+    wait_for("the first node", lambda: lab.out("sinfo", "-h", "-t", "idle", "-o", "%N"))
+    lab.start_timer()
+    jobs = [lab.submit(f"until [ -e {lab.work}/stop ]; do sleep 0.3; done", "--exclusive")
+            for _ in range(3)]
+    for job in jobs:
+        lab.wait_job(job, "RUNNING")
+    assert operator.replicas() == 3
+    assert "3 busy nodes and 0 runnable jobs" in lab.sync("--dry-run").stdout
+    (lab.work / "stop").touch()
+    lab.wait_jobs(*jobs)
+    wait_for("one pod", lambda: operator.replicas() == len(operator.kube.nodes()) == 1)
+
+    configure(operator, min=0)
+    wait_for("no pod", lambda: not operator.replicas() and not operator.kube.nodes())
+    lab.wait_jobs(lab.submit("true"))
+    operator.works = False
+    assert re.findall(r"should have (\d+)", lab.log())[-2:] in (["0", "1"], ["1", "0"])
+
+
+@each_release
+def test_jobs_are_packed_onto_the_shape(lab, release):
+    operator = start(lab, release)  # with no count, which on 1.0.2 breaks a GET of /scale
+    wait_for("it to shrink", lambda: lab.sync() and not operator.replicas())
+    assert size_for(operator, "-N8")[0] == 8
+    assert size_for(operator, *["-n1"] * 64)[0] == 4
+    assert size_for(operator, "-n40", "--mem=600", "--mem=600 -n1")[0] == 3
+    assert size_for(operator, "-c2 --mem-per-cpu=300", "-c2 --mem-per-cpu=300")[0] == 2
+    assert size_for(operator, "--array=1-500%3 --exclusive")[0] == 3
+    assert size_for(operator, "--array=1-500 --exclusive")[0] == 10
+    held = lab.submit("true", "-H")
+    replicas, said = size_for(operator, f"-d afterok:{held}", "--mem=900G", "-c17", "-N11")
+    assert replicas == 0 and said.count("larger than the shape") == 2
+    assert "JobHeld" in said and "Dependency" in said and "needs 11 nodes" in said
+
+
+@each_release
+def test_it_is_left_alone_when_that_is_safer(lab, release):
+    operator = start(lab, release, {"shrink_after": "1h"}, replicas=2)
+    kube = operator.kube
+    lab.sync()
+    assert "shrinks to that after 1h" in lab.sync("--dry-run").stdout and not kube.calls("scale")
+
+    lab.submit("true", "-N3")
+    kube.inject("get", after=lambda reply: operator.write_status() or reply,
+                when=lambda request: request.path.endswith(NAME))
+    lab.sync()
+    assert [call.status for call in kube.calls("scale")] == [409, 200] and operator.replicas() == 3
+    lab.command("scancel", "-p", "all")
+
+    configure(operator)
+    kube.boots = False
+    kube.plane.create(operator.pod("unknown"))
+    wait_for("the refusal", lambda: "no node unknown" in lab.sync(status=None).stderr)
+    kube.plane.create({
+        "apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": "keda"}, "spec": {"maxReplicas": 9, "scaleTargetRef": {
+            "apiVersion": "slinky.slurm.net/v1beta1", "kind": "NodeSet", "name": NAME}}})
+    lab.submit("true", "-N5")
+    assert "the autoscaler keda scales it too" in lab.sync(status=1).stderr
+    configure(operator, scale=False)
+    lab.sync()
+    assert lab.ledger("SELECT replicas, wanted FROM pool") == [(3, 5)]
+
+    configure(operator)
+    if release != "v1.0.2":
+        kube.plane.call("PATCH", operator.path, {"spec": {"scalingMode": "DaemonSet"}})
+        assert "DaemonSet mode" in lab.sync(status=1).stderr
+    lab.stop_slurmctld()
+    assert "cannot read Slurm" in lab.sync(status=1).stderr
+    assert len(kube.calls("scale")) == 2
