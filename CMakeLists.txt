@@ -50,10 +50,10 @@ endif()
 file(GLOB_RECURSE COMMON_SOURCES CONFIGURE_DEPENDS common/*.c)
 add_library(common STATIC ${COMMON_SOURCES})
 target_include_directories(common PUBLIC common)
-target_link_libraries(common PUBLIC PkgConfig::LIBS ${SSH_TARGET} ${MUNGE} Threads::Threads)
+target_link_libraries(common PUBLIC PkgConfig::LIBS ${SSH_TARGET} ${MUNGE} Threads::Threads m)
 
 # Each template becomes a string named after its file, so slurmburst needs no data files.
-file(GLOB TEMPLATES CONFIGURE_DEPENDS conf/templates/*)
+file(GLOB TEMPLATES CONFIGURE_DEPENDS conf/templates/* conf/examples/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${TEMPLATES})
 set(EMBEDDED "")
 foreach(template ${TEMPLATES})
@@ -82,8 +82,10 @@ install(TARGETS slurmburst DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(TARGETS resume suspend resume_fail slurmsync prolog DESTINATION ${PROGRAM_DIR})
 install(FILES admin/slurmburst.8 sync/slurmsync.8 resume/slurmburst-resume.8
   suspend/slurmburst-suspend.8 prolog/slurmburst-prolog.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
+install(FILES admin/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+  RENAME slurmburst)
 install(FILES conf/cluster.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
-install(DIRECTORY conf/examples conf/kubernetes DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY conf/examples conf/kubernetes conf/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

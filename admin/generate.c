@@ -50,7 +50,7 @@ static void print_json(const Config *config, const Report *report)
     json_print(json);
 }
 
-gboolean verb_generate(int argc, char **argv, GError **error)
+gboolean verb_generate(Call *call, GError **error)
 {
     static const Usage usage = {
         "slurmburst generate", "FILE",
@@ -71,11 +71,11 @@ gboolean verb_generate(int argc, char **argv, GError **error)
         { 0 },
     };
 
-    if (!options_parse(&usage, entries, &argc, &argv, error))
+    if (!options_parse(&usage, entries, &call->argc, &call->argv, error))
         return FALSE;
 
     g_autoptr(World) world = world_new_real();
-    g_autoptr(Config) config = config_load(argv[1], CONFIG_SOURCE, cloud_types, error);
+    g_autoptr(Config) config = config_load(call->argv[1], CONFIG_SOURCE, cloud_types, error);
     g_autoptr(Report) report = config ? generate(config, world, &options, error) : NULL;
 
     if (!report)

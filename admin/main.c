@@ -8,11 +8,25 @@
 
 static const struct verb {
     const char *name;
-    gboolean (*run)(int argc, char **argv, GError **error);
+    Verb *run;
     const char *summary;
 } verbs[] = {
+    { "init", verb_init, "write a cluster.yaml to start from" },
     { "check", verb_check, "validate a cluster.yaml offline, and print its node sets" },
     { "generate", verb_generate, "write the files that Slurm and the nodes need" },
+    { "policy", verb_policy, "print the least rights that a cloud must grant" },
+    { "doctor", verb_doctor, "check all that can be checked without renting a machine" },
+    { "try", verb_try, "power one node up, run a command on it, and power it down" },
+    { "status", verb_status, "show each node set, or each node" },
+    { "why", verb_why, "say what became of a node or a job, and what to do" },
+    { "hold", verb_hold, "drain a node, and keep its machine for debugging" },
+    { "release", verb_release, "end a hold, or let a node set launch again" },
+    { "pause", verb_pause, "start and delete no machine, as for an upgrade" },
+    { "unpause", verb_unpause, "end a pause or a teardown" },
+    { "cost", verb_cost, "estimate what was spent, and on what" },
+    { "report", verb_report, "write a page of charts for tuning the cluster" },
+    { "metrics", verb_metrics, "print metrics for Prometheus" },
+    { "teardown", verb_teardown, "give every machine back, and prove that none is left" },
 };
 
 static void print_help(void)
@@ -24,7 +38,7 @@ static void print_help(void)
     puts("\nSee \"slurmburst VERB --help\" and slurmburst(8).");
 }
 
-static gboolean dispatch(int argc, char **argv, GError **error)
+static gboolean dispatch(int argc, char **argv, Log *log, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
@@ -38,7 +52,7 @@ static gboolean dispatch(int argc, char **argv, GError **error)
         options_exit_with_version();
     for (guint i = 0; i < G_N_ELEMENTS(verbs); i++) {
         if (same(argv[1], verbs[i].name))
-            return verbs[i].run(argc - 1, argv + 1, error);
+            return verbs[i].run(&(Call){ argc - 1, argv + 1, log }, error);
         array_add(names, verbs[i].name);
     }
 
@@ -55,9 +69,13 @@ int main(int argc, char **argv)
     g_autoptr(Log) log = log_open("slurmburst", FALSE);
     g_autoptr(GError) error = NULL;
 
-    if (dispatch(argc, argv, &error) &&
+    if (dispatch(argc, argv, log, &error) &&
         (fflush(stdout) == 0 || fail(&error, "cannot write the output")))
         return EXIT_DONE;
+    if (!error)
+        return EXIT_FAILED;
+    fflush(stdout);
+    log_set_quiet(log, FALSE);
     log_error("%s", error->message);
     return (int)error_exit_status(error);
 }

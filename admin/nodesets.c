@@ -64,7 +64,11 @@ void nodesets_print(const Config *config)
         print_shape(&nodeset->shape);
         printf("  partitions  %s\n", partitions->len ? joined : "none of ours");
         EACH (const Offer, offer, nodeset->offers) {
-            printf("  %-10s  %s\n", heading, offer->label);
+            printf("  %-10s  %s", heading, offer->label);
+            if (!isnan(offer->price))
+                printf(", %g an hour%s%s", offer->price, offer->priced_on ? " on " : "",
+                       offer->priced_on ?: "");
+            putchar('\n');
             heading = "";
         }
     }
@@ -78,6 +82,8 @@ static Json *offer_json(const Offer *offer)
     json_set_text(json, "market", offer->spot ? "spot" : "on-demand");
     json_set_text(json, "machine", offer->machine);
     json_set_text(json, "place", offer->place);
+    json_set_amount(json, "price", offer->price);
+    json_set_text(json, "priced_on", offer->priced_on);
     return json;
 }
 

@@ -6,11 +6,11 @@
 #include "engine/summary.h"
 #include "net/json.h"
 
-static void print_text(const GPtrArray *actions, void *data)
+static void print_text(const View *view, const GPtrArray *actions, void *data)
 {
     g_autoptr(GPtrArray) summaries = summaries_of(actions);
 
-    (void)data;
+    (void)view, (void)data;
     EACH (const Summary, summary, summaries) {
         g_autofree char *line = summary_line(summary);
 
@@ -20,11 +20,11 @@ static void print_text(const GPtrArray *actions, void *data)
         puts("nothing to do");
 }
 
-static void print_json(const GPtrArray *actions, void *data)
+static void print_json(const View *view, const GPtrArray *actions, void *data)
 {
     g_autoptr(Json) report = json_object_new_object();
 
-    (void)data;
+    (void)view, (void)data;
     json_set(report, "actions", json_object_new_array());
     EACH (const Action, action, actions) {
         Json *item = json_append(report, "actions", json_object_new_object());
@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 {
     static const Usage usage = { "slurmsync", NULL, "Finish, repair and clean up, once.", 0, 0 };
     gboolean dry_run = FALSE, json = FALSE;
-    PassOptions options = { 0 };
+    PassOptions options = { .keeps_books = TRUE };
     const GOptionEntry entries[] = {
         OPTION_FLAG("dry-run", &dry_run, "Print each action with its reason, and change nothing"),
         OPTION_FLAG("json", &json, "With --dry-run, print JSON"),

@@ -16,6 +16,7 @@ struct Log {
     guint handler;
     int file;
     gboolean verbose, use_syslog, use_stderr;
+    GLogLevelFlags unshown;
 };
 
 static const struct level {
@@ -57,7 +58,7 @@ static void take_line(const char *domain, GLogLevelFlags flags, const char *mess
         level++;
 
     g_autofree char *text = text_one_line(message, MAX_LINE);
-    if (log->use_stderr)
+    if (log->use_stderr && !(flags & log->unshown))
         fprintf(stderr, "%s: %s%s\n", log->program, level->label, text);
     if (!append_line(log, level->label, text) && log->use_syslog)
         syslog(level->priority, "%s: %s%s", log->program, level->label, text);
@@ -87,8 +88,15 @@ void log_set_verbose(Log *log, gboolean verbose)
     log->verbose = verbose;
 }
 
+void log_set_quiet(Log *log, gboolean wholly)
+{
+    log->unshown = wholly ? G_LOG_LEVEL_MASK : G_LOG_LEVEL_INFO;
+}
+
 void log_to_file(Log *log, const char *path)
 {
+    if (log->file >= 0)
+        return;
     log->file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0640);
     if (log->file < 0)
         log_warning("cannot write %s: %s; run \"slurmburst generate\" to create it for SlurmUser",

@@ -17,6 +17,8 @@ void log_close(Log *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Log, log_close)
 
 void log_set_verbose(Log *log, gboolean verbose);
+/* From here on, only warnings and errors go to the terminal; or with `wholly`, nothing. */
+void log_set_quiet(Log *log, gboolean wholly);
 void log_to_file(Log *log, const char *path);
 
 /* For a program that has detached: whatever a library prints lands in the log file too. */

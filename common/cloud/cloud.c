@@ -134,3 +134,42 @@ void cloud_set_tags(const Cloud *cloud, const Order *order, Json *tags)
     json_set_text(tags, TAG_OWNER, cloud->config->owner);
     json_set_text(tags, TAG_BATCH, order->batch->id);
 }
+
+const char *cloud_query_tag(const Cloud *cloud, const Query *query, const char **value)
+{
+    *value = query->by_owner ? cloud->config->owner : cloud->config->id;
+    return query->by_owner ? TAG_OWNER : TAG_CLUSTER;
+}
+
+/* "lookup" stands for an offer whose price is not written. */
+static gboolean is_used(const Cloud *cloud, const char *key)
+{
+    EACH (const NodeSet, nodeset, cloud->config->nodesets)
+        EACH (const Offer, offer, nodeset->offers)
+            if (same(offer->cloud, cloud->name) &&
+                ((same(key, "on_suspend") && nodeset->stops) ||
+                 (same(key, "placement") && nodeset->compact) ||
+                 (same(key, "lookup") && (offer->priced_on || isnan(offer->price))) ||
+                 (doc_get(offer->settings, key) && !same(doc_text(offer->settings, key), "false"))))
+                return TRUE;
+    return FALSE;
+}
+
+GPtrArray *cloud_permissions(const Cloud *cloud, const Permission *table)
+{
+    GPtrArray *names = g_ptr_array_new();
+
+    for (; table->name; table++)
+        if ((!table->with || is_used(cloud, table->with)) &&
+            !g_ptr_array_find_with_equal_func(names, table->name, g_str_equal, NULL))
+            array_add(names, table->name);
+    return names;
+}
+
+void cloud_note_quota(Quota *quota, const char *name, double cpus)
+{
+    if (cpus < 0 || (quota->name && quota->cpus <= cpus))
+        return;
+    set_string(&quota->name, name);
+    quota->cpus = cpus;
+}

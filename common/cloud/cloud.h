@@ -18,7 +18,8 @@ typedef struct {
     const char *name;
     const Doc *settings;
     Client client;
-    void *state; /* the provider's */
+    guint calls, throttles; /* so far */
+    void *state;            /* the provider's */
 } Cloud;
 
 /* Machines to make. */
@@ -50,6 +51,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)
 typedef struct {
     const char *location;
     const char *batch_id; /* NULL for all of the cluster's machines */
+    gboolean by_owner;    /* to find those with our owner's tag, whatever their id */
     const char *cursor;   /* NULL for the first page */
     GHashTable *notes;    /* owned strings that the provider keeps from one page to the next */
     GPtrArray *debris;    /* unless NULL, the provider adds any that it finds */
@@ -62,6 +64,18 @@ typedef enum {
     CALL_READ,
     CALL_CLASSES,
 } CallClass;
+
+/* A limit of the account's on CPUs. */
+typedef struct {
+    char *name; /* NULL if the cloud does not say */
+    double cpus;
+} Quota;
+
+/* A right that is needed always, or once some offer or node set has the key `with`. A table of them
+ * ends with a row that has no name. */
+typedef struct {
+    const char *name, *with;
+} Permission;
 
 struct Provider {
     CloudType type;                /* first, so that a CloudType leads back to its Provider */
@@ -122,6 +136,14 @@ struct Provider {
      * interned. */
     gboolean (*shape)(Cloud *cloud, const Offer *offer, Shape *shape, GError **error);
 
+    /* Optional, and never used for a launch. The first fails as a create would, but makes nothing.
+     */
+    gboolean (*rehearse)(Cloud *cloud, const Order *order, GError **error);
+    gboolean (*quota)(Cloud *cloud, const Offer *offer, Quota *quota, GError **error);
+    gboolean (*price)(Cloud *cloud, const Offer *offer, double *hourly, GError **error);
+    /* The least rights, as the cloud's own tools take them. Does no I/O. */
+    Json *(*policy)(const Cloud *cloud);
+
     /* Needed if it `has_pools`. A resize gives FAULT_EXISTS if the pool has changed since `scale`.
      */
     Scale *(*read_pool)(Cloud *cloud, const Pool *pool, GError **error);
@@ -140,6 +162,14 @@ void cloud_close(Cloud *cloud);
 /* The cached secret for this account, which `fetch` is given the Cloud to renew. A change to the
  * account's settings, or to a file that its credentials name, starts a new cache. */
 Credential *cloud_credential_new(Cloud *cloud, CredentialFetch fetch);
+
+/* The tag, and its value, that a listing is filtered on. */
+const char *cloud_query_tag(const Cloud *cloud, const Query *query, const char **value);
+
+/* The names of those rights that this account needs. */
+GPtrArray *cloud_permissions(const Cloud *cloud, const Permission *table);
+/* Lowers `quota` to this one if that is lower. A negative `cpus` is none. */
+void cloud_note_quota(Quota *quota, const char *name, double cpus);
 
 /* A placement group is ours by its name, which holds our id, our owner and a batch's id. With an
  * empty `batch_id`, this is what all of ours start with. */

@@ -15,6 +15,11 @@
         "market", KEY_CHOICE, KEY_LIST, "on-demand, spot, or both in order", "on-demand", \
             .choices = CHOICES("on-demand", "spot")                                       \
     }
+#define KEY_ROW_PRICE                                                              \
+    {                                                                              \
+        "price", KEY_PRICE, .help = "the price of an hour, or one for each market" \
+    }
+
 #define KEY_ROW_REQUEST                                                     \
     {                                                                       \
         "request", KEY_MAP, .help = "members to merge into the create call" \

@@ -193,6 +193,8 @@ static void read_settings(Config *config)
     config->state_dir = doc_text(paths, "state");
     config->log_path = doc_text(paths, "log");
     config->slurm_bin = doc_text(paths, "slurm_bin");
+    config->metrics_path = doc_text(paths, "metrics");
+    config->history_ms = doc_number(doc, "history");
     config->resume_timeout_ms = doc_number(timeouts, "resume");
     config->suspend_timeout_ms = doc_number(timeouts, "suspend");
     config->interval_ms = doc_number(sync, "interval");
@@ -264,7 +266,7 @@ static gboolean read_config(Config *config, ConfigForm form, const CloudType *co
     EACH (Doc, partition, doc_items(doc, "partitions"))
         if (!read_partition(config, partition, error))
             return FALSE;
-    return config_read_pools(config, error) &&
+    return config_read_money(config, error) && config_read_pools(config, error) &&
            (form == CONFIG_RESOLVED || config_check_rules(config, error));
 }
 
@@ -360,7 +362,8 @@ gboolean config_keep_cloud(Config *config, const CloudConfig *old, GError **erro
 gboolean config_keep_nodeset(Config *config, const char *name, Doc *doc, GError **error)
 {
     return read_nodeset(config, doc_add(doc_get(config->doc, "nodesets"), name, doc),
-                        CONFIG_RESOLVED, &(gsize){ 0 }, error);
+                        CONFIG_RESOLVED, &(gsize){ 0 }, error) &&
+           config_read_money(config, error);
 }
 
 gboolean config_keep_partition(Config *config, const char *name, Doc *doc, GError **error)
@@ -393,6 +396,8 @@ char *config_write(const Config *config)
         if (same(key->name, "id"))
             doc_set_text(doc, "owner", config->owner);
     }
+    if (doc_get(config->doc, "prices"))
+        doc_add(doc, "prices", doc_copy(doc_get(config->doc, "prices")));
     if (config->old_places)
         doc_add(doc, "retiring_places", doc_copy(doc_get(config->doc, "retiring_places")));
     return yaml_write(doc);

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/hostlist.h"
 #include "config/schema.h"
+#include "model/money.h"
 #include "model/offer.h"
 
 #define CONFIG_VERSION 1
@@ -44,6 +45,11 @@ typedef struct {
     const Doc *settings;
 } CloudConfig;
 
+/* Each is INFINITY unless it is set. */
+typedef struct {
+    double hourly, monthly;
+} Budget;
+
 typedef struct {
     const char *name;
     Hostlist *nodes;
@@ -51,6 +57,7 @@ typedef struct {
     gint64 idle_ms;
     gint64 spare; /* idle nodes to keep ready */
     gint64 replace_percent;
+    Budget budget;
     gboolean stops, exclusive, compact;
     gint64 max_failed_boots; /* in a row, before launches pause; 0 for never */
     gboolean retiring;       /* gone from cluster.yaml, and kept while it has machines */
@@ -86,8 +93,12 @@ typedef struct {
     gint64 resume_timeout_ms, suspend_timeout_ms;
     gint64 interval_ms, listing_lag_ms, orphan_grace_ms, cooldown_ms;
     gboolean fast_start, uses_dns;
-    const char *key_file; /* to push, or NULL */
-    int push_port;        /* 0 unless it is pushed */
+    Budget budget;
+    gboolean has_budget; /* for the cluster, or any node set */
+    gint64 history_ms;
+    const char *metrics_path; /* or NULL */
+    const char *key_file;     /* to push, or NULL */
+    int push_port;            /* 0 unless it is pushed */
     GPtrArray *clouds, *nodesets, *partitions, *pools;
     const GPtrArray *old_places; /* Docs with a `cloud` and a `location` that no offer names now */
 } Config;
@@ -124,6 +135,7 @@ gboolean config_reuses_names(const Config *config, const char *cloud);
 /* What `generate` works out. Each also goes into the document. */
 void config_set_identity(Config *config, const char *id, const char *owner);
 void config_set_shape(NodeSet *nodeset, const Shape *shape);
+void config_set_price(Config *config, Offer *offer, double hourly, const char *date);
 void config_set_slurm_bin(Config *config, const char *directory);
 
 /* What is gone from cluster.yaml but still in use. A `doc` is taken. */

@@ -23,6 +23,7 @@ static const Key path_keys[] = {
     { "state", KEY_PATH, .help = "the directory for the ledger",
       .fallback = "/var/lib/slurmburst" },
     { "log", KEY_PATH, .help = "the log file", .fallback = "/var/log/slurmburst.log" },
+    { "metrics", KEY_PATH, .help = "the file for each pass to write its metrics to" },
     { "slurm_bin", KEY_PATH, .help = "the directory that holds sinfo, squeue and scontrol" },
     { 0 },
 };
@@ -49,6 +50,12 @@ static const Key sync_keys[] = {
 };
 
 #define MOUNT_SOURCE "[A-Za-z0-9[][^ ]*"
+
+static const Key budget_keys[] = {
+    { "hourly", KEY_MONEY, .help = "the most that running machines may cost an hour" },
+    { "monthly", KEY_MONEY, .help = "the month's spend at which no new machine starts" },
+    { 0 },
+};
 
 static const Key key_keys[] = {
     { "delivery", KEY_CHOICE, .help = "how a new machine gets the cluster's key",
@@ -116,6 +123,9 @@ const Key cluster_keys[] = {
     { "paths", KEY_SECTION, .help = "where files are", .fallback = "", .keys = path_keys },
     { "timeouts", KEY_SECTION, .help = "Slurm's timers", .fallback = "", .keys = timeout_keys },
     { "sync", KEY_SECTION, .help = "slurmsync's timers", .fallback = "", .keys = sync_keys },
+    { "budget", KEY_SECTION, .help = "the limits on spending", .keys = budget_keys },
+    { "history", KEY_DURATION, .help = "the time that the ledger keeps what is over",
+      .fallback = "400d", .max = 3660 * (24 * HOUR_MS) },
     { "fast_start", KEY_BOOL, .help = "whether jobs skip Slurm's 30 s tick", .fallback = "false" },
     { "addressing", KEY_CHOICE, .help = "how Slurm finds a node's address", .fallback = "nodeaddr",
       .choices = CHOICES("nodeaddr", "dns") },
@@ -146,7 +156,15 @@ const Key retiring_keys[] = {
     { 0 },
 };
 
+static const Key price_keys[] = {
+    { "offer", KEY_TEXT, KEY_REQUIRED, .help = "the offer's label" },
+    { "hourly", KEY_MONEY, KEY_REQUIRED, .help = "its price" },
+    { "date", KEY_TEXT, KEY_REQUIRED, .help = "when that was looked up" },
+    { 0 },
+};
+
 const Key resolved_keys[] = {
+    { "prices", KEY_SECTION, KEY_LIST, "what generate looked up", .keys = price_keys },
     { "retiring_places", KEY_SECTION, KEY_LIST, "where machines remain", .keys = place_keys },
     { "owner", KEY_TEXT, KEY_REQUIRED, "the controller that may act, and \"generate\" writes it",
       .pattern = "[a-z0-9_-]{1,63}" },
@@ -175,6 +193,10 @@ const Key nodeset_keys[] = {
     { "replace_percent", KEY_COUNT,
       .help = "the share of its machines that may be replaced at once", .fallback = "10", .min = 1,
       .max = 100 },
+    { "budget", KEY_SECTION, .help = "the limits on this node set's spending",
+      .keys = budget_keys },
+    { "order", KEY_CHOICE, .help = "the order to try its offers in",
+      .choices = CHOICES("written", "cheapest") },
     { "max_failed_boots", KEY_COUNT, .help = "the failed boots in a row that pause launches",
       .fallback = "3", .max = 1000 },
     { "shape", KEY_SECTION, .help = "what Slurm is told of each node", .keys = shape_keys },

@@ -21,6 +21,9 @@ gboolean config_read_offers(const Config *config, NodeSet *nodeset, gsize *weigh
 /* The cloud that an offer or a pool names, or the only one. */
 const CloudConfig *config_cloud_of(const Config *config, Doc *doc, GError **error);
 
+/* Budgets, each offer's price, and the order that follows. */
+gboolean config_read_money(Config *config, GError **error);
+
 gboolean config_read_pools(Config *config, GError **error);
 Shape config_read_shape(const Doc *owner);
 

@@ -166,6 +166,12 @@ static gboolean check_scalar(Doc *doc, const Key *key, GError **error)
         return check_duration(doc, key, error);
     case KEY_SIZE:
         return check_size(doc, error);
+    case KEY_MONEY:
+    case KEY_PRICE:
+        if (!text_matches(doc->text, "[0-9]{1,9}(\\.[0-9]{1,10})?"))
+            return fail_value(doc, "write an amount such as 3.4, with no currency or comma", error);
+        doc->number = (gint64)(g_ascii_strtod(doc->text, NULL) * 1e6 + 0.5);
+        return TRUE;
     case KEY_HOSTLIST:
         return check_hostlist(doc, error);
     case KEY_PATH:
@@ -204,6 +210,12 @@ static gboolean check_is_map(const Doc *doc, GError **error)
 
 static gboolean check_value(Doc *doc, const Key *key, GError **error)
 {
+    static const Key markets[] = { { "on-demand", KEY_MONEY, .help = "the price of an hour" },
+                                   { "spot", KEY_MONEY, .help = "the price of an hour" },
+                                   { 0 } };
+
+    if (key->type == KEY_PRICE && doc->kind == DOC_MAP)
+        return schema_check(doc, (const Key *const[]){ markets, NULL }, NULL, error);
     if (key->type < KEY_SECTION)
         return check_scalar(doc, key, error);
     if (key->choices && doc->kind == DOC_SCALAR) {

@@ -14,6 +14,8 @@ typedef enum {
     KEY_URL,
     KEY_METADATA_URL,
     KEY_HOSTLIST,
+    KEY_MONEY,   /* `number` is in millionths */
+    KEY_PRICE,   /* the same, or a map of it by market */
     KEY_SECTION, /* a map of `keys`; or one word of `choices`, which becomes {WORD: true} */
     KEY_STRINGS, /* a map of any keys to lines of text */
     KEY_MAP,     /* a map whose content is the caller's business */

@@ -125,6 +125,7 @@ static gboolean pause_after_failure(Attempt *attempt)
 
     next_ms = MAX(next_ms, attempt->cloud->client.not_before_ms);
     attempt->doubt |= fault == FAULT_UNKNOWN;
+    attempt->cloud->throttles += fault == FAULT_THROTTLED;
     if (fault == FAULT_THROTTLED)
         pace_defer(attempt->calls->pace, attempt->budget, next_ms);
     if (!fault_is_passing(fault) || next_ms > attempt->give_up_ms ||
@@ -146,6 +147,7 @@ static gboolean attempt_next(Attempt *attempt, GError **error)
                           attempt->name);
     if ((!attempt->tries || pause_after_failure(attempt)) && await_turns(attempt)) {
         attempt->tries++;
+        attempt->cloud->calls++;
         return TRUE;
     }
     if (attempt->tries && attempt->machines && !attempt->doubt)
@@ -237,12 +239,13 @@ gboolean calls_poll(Calls *calls, const Batch *batch, const char *operation, Pro
 }
 
 /* Moves `instance` to `ours` if it is, whatever filter the cloud did or did not apply. */
-static void keep_if_ours(const Cloud *cloud, const char *location, Instance *instance,
+static void keep_if_ours(const Cloud *cloud, const Query *query, Instance *instance,
                          GPtrArray *ours)
 {
     instance->cloud = cloud->name;
-    instance->location = location;
-    if (same(instance->cluster, cloud->config->id))
+    instance->location = query->location;
+    if (query->by_owner ? same(instance->owner, cloud->config->owner)
+                        : same(instance->cluster, cloud->config->id))
         g_ptr_array_add(ours, instance);
     else
         instance_free(instance);
@@ -260,7 +263,7 @@ static gboolean list_page(Calls *calls, const char *cloud, const Query *query, G
             continue;
         g_ptr_array_set_free_func(page, NULL);
         EACH (Instance, instance, page)
-            keep_if_ours(attempt.cloud, query->location, instance, ours);
+            keep_if_ours(attempt.cloud, query, instance, ours);
         return TRUE;
     }
     return FALSE;
@@ -397,4 +400,58 @@ gboolean calls_resize_pool(Calls *calls, const Pool *pool, const Scale *scale, g
                                                  &attempt.failure))
             return TRUE;
     return FALSE;
+}
+
+gboolean calls_rehearse(Calls *calls, const Order *order, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, order->offer->cloud, CALL_READ);
+
+    while (attempt_next(&attempt, error))
+        if (!attempt.cloud->provider->rehearse ||
+            attempt.cloud->provider->rehearse(attempt.cloud, order, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean calls_quota(Calls *calls, const Offer *offer, Quota *quota, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, offer->cloud, CALL_READ);
+
+    while (attempt_next(&attempt, error))
+        if (!attempt.cloud->provider->quota ||
+            attempt.cloud->provider->quota(attempt.cloud, offer, quota, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean calls_price(Calls *calls, const Offer *offer, double *hourly, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, offer->cloud, CALL_READ);
+
+    *hourly = NAN;
+    while (attempt_next(&attempt, error))
+        if (!attempt.cloud->provider->price ||
+            attempt.cloud->provider->price(attempt.cloud, offer, hourly, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+Json *calls_policy(const Calls *calls, const char *cloud)
+{
+    const Cloud *found = find_cloud(calls, cloud);
+
+    return found && found->provider->policy ? found->provider->policy(found) : NULL;
+}
+
+void calls_each_tally(const Calls *calls, TallyFunc take, void *data)
+{
+    EACH (const Cloud, cloud, calls->clouds)
+        if (cloud->calls)
+            take(cloud->name, cloud->calls, cloud->throttles, data);
+}
+
+void calls_forget_credentials(Calls *calls)
+{
+    EACH (Cloud, cloud, calls->clouds)
+        cloud->client.ignores_cache = TRUE;
 }

@@ -46,6 +46,19 @@ char *calls_console(Calls *calls, const char *cloud, const char *location, const
                     GError **error);
 gboolean calls_shape(Calls *calls, const Offer *offer, Shape *shape, GError **error);
 
+/* Where the cloud has no such call, these succeed: with no quota named, and a price of NAN. */
+gboolean calls_rehearse(Calls *calls, const Order *order, GError **error);
+gboolean calls_quota(Calls *calls, const Offer *offer, Quota *quota, GError **error);
+gboolean calls_price(Calls *calls, const Offer *offer, double *hourly, GError **error);
+/* NULL if the cloud has no notion of rights. */
+Json *calls_policy(const Calls *calls, const char *cloud);
+
+/* Makes the next call to each cloud sign in anew, whatever is cached. */
+void calls_forget_credentials(Calls *calls);
+
+typedef void (*TallyFunc)(const char *cloud, guint made, guint throttled, void *data);
+void calls_each_tally(const Calls *calls, TallyFunc take, void *data);
+
 Scale *calls_read_pool(Calls *calls, const Pool *pool, GError **error);
 gboolean calls_resize_pool(Calls *calls, const Pool *pool, const Scale *scale, gint64 replicas,
                            GError **error);

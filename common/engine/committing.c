@@ -9,6 +9,8 @@ typedef struct {
     GPtrArray *groups;     /* arrays of ACT_LAUNCH that ask for the same */
     GHashTable *by_key;    /* the same arrays */
     GHashTable *takeovers; /* Batch -> whether we got it */
+    Spending *spending;    /* as this transaction has it; NULL until needed */
+    GHashTable *gangs;     /* its hostlist -> whether it can be afforded */
 } Commit;
 
 static const Offer *offer_of(const Config *config, const Action *action)
@@ -49,12 +51,40 @@ static gboolean make_room(Commit *commit, const Action *action)
                                stage_retire(commit->engine, action));
 }
 
+/* A gang is paid for whole, or not at all. */
+static gboolean afford(Commit *commit, const Action *action)
+{
+    Engine *engine = commit->engine;
+    const NodeSet *nodeset = config_nodeset_of(engine->config, action->node);
+    const char *gang = action->intent.gang;
+    double hourly =
+        offer_of(engine->config, action)->price * (double)(gang ? action->intent.size : 1);
+    void *allowed = NULL;
+
+    if (!engine->config->has_budget)
+        return TRUE;
+    if (gang && g_hash_table_lookup_extended(commit->gangs, gang, NULL, &allowed))
+        return allowed != NULL;
+    if (!commit->spending) {
+        g_autoptr(GPtrArray) charges = ledger_charges(engine->ledger);
+
+        commit->spending = spending_new(engine->config, charges);
+    }
+    allowed = GINT_TO_POINTER(!spending_refusal(commit->spending, nodeset, hourly));
+    spending_add(commit->spending, nodeset, allowed ? hourly : 0);
+    if (gang)
+        index_put(commit->gangs, gang, allowed);
+    engine->overspent |= !allowed;
+    return allowed != NULL;
+}
+
 static gboolean commit_launch(Commit *commit, const Action *action)
 {
     Ledger *ledger = commit->engine->ledger;
     const Launch *parked = action->intent.parked;
 
-    if ((action->probing && !ledger_claim_probe(ledger, action->probing)) ||
+    if (!afford(commit, action) ||
+        (action->probing && !ledger_claim_probe(ledger, action->probing)) ||
         !make_room(commit, action) ||
         ledger_is_taken(ledger, action->node, commit->view->records) ||
         (parked && !ledger_unpark(ledger, parked)))
@@ -99,6 +129,7 @@ static Batch *commit_batch(Commit *commit, const Action *first, char *hostlist, 
     batch->placement = g_strdup(intent->parked ? intent->parked->batch->placement : *placement);
     g_ptr_array_add(commit->batches, batch);
     ledger_add_batch(engine->ledger, batch);
+    ledger_note_price(engine->ledger, offer->digest, offer->price);
     return batch;
 }
 
@@ -222,7 +253,8 @@ GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GE
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) takeovers = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) overtaken = g_ptr_array_new();
-    Commit commit = { engine, view, batches, groups, by_key, takeovers };
+    g_autoptr(GHashTable) gangs = index_new();
+    Commit commit = { engine, view, batches, groups, by_key, takeovers, .gangs = gangs };
 
     if (!view->survey && !needs_ledger(actions))
         return g_steal_pointer(&batches);
@@ -236,6 +268,7 @@ GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GE
     EACH (Action, action, actions)
         if (!commit_action(&commit, action))
             array_add(overtaken, action);
+    g_clear_pointer(&commit.spending, spending_free);
     g_ptr_array_sort(groups, smaller_first);
     EACH (const GPtrArray, group, groups)
         commit_group(&commit, group);

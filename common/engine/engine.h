@@ -26,6 +26,9 @@ typedef struct {
     GPtrArray *unsent;   /* flights that have yet to send their first request */
     GArray *destroyed;   /* serials of launches whose deletes were accepted, not yet saved */
     GHashTable *pushes;  /* node -> Push, for those that are waiting for the key */
+    GString *gauges;     /* slurmsync's metrics, as of its latest reading; or NULL */
+    gboolean surveyed;   /* it has looked at everything */
+    gboolean overspent;  /* the ledger had less money left than the plan thought */
     gboolean unfinished; /* the planner wants to look again */
     ExitStatus status;
 } Engine;
@@ -40,6 +43,7 @@ typedef struct {
     Records *records;
     Survey *survey;
     Snapshot *snapshot;
+    Spending *spending;
     Jobs *jobs;
     GPtrArray *every_node;
 } Reading;
@@ -65,6 +69,11 @@ GPtrArray *stage_commit(Engine *engine, const View *view, GPtrArray *actions, GE
 /* Changes Slurm, which was asked for the nodes' states at `asked_ms`. A give-back that it could not
  * carry out is dropped, so its machine stays. */
 void stage_update_slurm(Engine *engine, GPtrArray *actions, gint64 asked_ms);
+
+/* Notes which jobs run where, forgets what is old, and takes the gauges. */
+void stage_keep_books(Engine *engine, const View *view);
+/* At the end: saves the count of calls and, for slurmsync, writes the metrics. */
+void stage_close_books(Engine *engine);
 
 /* Sizes each pool and, unless this is a dry run, scales it. Adds what it did to `actions`. */
 void stage_scale(Engine *engine, GPtrArray *actions);

@@ -90,6 +90,14 @@ static void remember_refusal(Flight *flight, const GError *refusal, guint made)
                             fault == FAULT_QUOTA ? batch->quota : batch->digest, size, cause);
 }
 
+static void count_fault(Flight *flight, Fault fault)
+{
+    g_autofree char *labels =
+        g_strjoin("\n", flight->batch->nodeset ?: "", fault_word(fault), NULL);
+
+    ledger_count_up(flight->engine->ledger, "launch_faults_total", labels, 1);
+}
+
 static gboolean settle(Flight *flight, GError **error)
 {
     Ledger *ledger = flight->engine->ledger;
@@ -106,7 +114,10 @@ static gboolean settle(Flight *flight, GError **error)
 
         refusal = refusal ?: fault;
         made += !fault;
+        if (fault)
+            count_fault(flight, fault_of(fault));
     }
+    ledger_count_up(ledger, "launches_total", flight->batch->nodeset ?: "", flight->launches->len);
     if (refusal)
         remember_refusal(flight, refusal, made);
     else

@@ -7,6 +7,12 @@
 #define PATIENT_MS (90 * SECOND_MS)
 #define IMPATIENT_MS (5 * SECOND_MS)
 
+#define LOCK_WAIT_MS (5 * MINUTE_MS)
+
+enum {
+    MAX_REPLANS = 8
+};
+
 void engine_fail(Engine *engine, const char *format, ...)
 {
     va_list values;
@@ -55,13 +61,13 @@ static void act(Engine *engine, const View *view, GPtrArray *actions, gboolean f
     stage_destroy(engine, actions);
 }
 
-static gboolean look_and_act(Engine *engine, const GPtrArray *nodes, gboolean follow_up,
-                             GError **error)
+static gboolean plan_once(Engine *engine, const GPtrArray *nodes, gboolean follow_up,
+                          GError **error)
 {
     g_auto(Reading) reading = {
         .view = { engine->config, .nodes = nodes, .now_ms = world_now_ms(engine->world),
                   .confirmed = engine->options->confirmed, .called = nodes && !follow_up,
-                  .repairing = !engine->options->nodes }
+                  .repairing = !engine->options->nodes, .forced = engine->options->forced }
     };
 
     if (!stage_read(engine, &reading, error))
@@ -72,12 +78,28 @@ static gboolean look_and_act(Engine *engine, const GPtrArray *nodes, gboolean fo
 
     if (!engine->options->dry_run)
         act(engine, &reading.view, actions, follow_up, reading.asked_ms);
-    if (!nodes)
+    if (!nodes && engine->options->keeps_books && !engine->options->dry_run)
+        stage_keep_books(engine, &reading.view);
+    if (!nodes && reading.records->mode == MODE_NORMAL)
         stage_scale(engine, engine->options->dry_run ? actions : scalings);
     log_actions(engine, scalings, FALSE);
     if (engine->options->dry_run)
-        engine->options->dry_run(actions, engine->options->data);
+        engine->options->dry_run(&reading.view, actions, engine->options->data);
     return TRUE;
+}
+
+/* Launches that the money did not reach are planned anew, now that it is seen to be spent. */
+static gboolean look_and_act(Engine *engine, const GPtrArray *nodes, gboolean follow_up,
+                             GError **error)
+{
+    gboolean done = TRUE;
+
+    for (int left = MAX_REPLANS; done && left && (left == MAX_REPLANS || engine->overspent);
+         left--) {
+        engine->overspent = FALSE;
+        done = plan_once(engine, nodes, follow_up, error);
+    }
+    return done;
 }
 
 /* A launch only records what the cloud said. What comes of it, be that an address for Slurm, the
@@ -138,6 +160,14 @@ static Ledger *open_ledger(Engine *engine, GError **error)
             return g_steal_pointer(&ledger);
     }
 
+    g_autoptr(Ledger) direct =
+        engine->options->dry_run ? ledger_open(engine->world, config->state_dir, LEDGER_READ, NULL)
+                                 : NULL;
+    g_autofree char *bound = NULL;
+
+    if (direct && ledger_cluster_id(direct, &bound, NULL) && same(bound, config->id))
+        return g_steal_pointer(&direct);
+
     g_autoptr(Ledger) copy = ledger_open(engine->world, config->state_dir, LEDGER_INSPECT, error);
     return copy && ledger_bind(copy, config->id, error) ? g_steal_pointer(&copy) : NULL;
 }
@@ -164,6 +194,10 @@ static gboolean run(Engine *engine, GError **error)
     gboolean done = run_open(engine, error);
 
     task_group_join(engine->work);
+    if (engine->options->keeps_books && !engine->options->dry_run && done)
+        stage_close_books(engine);
+    if (engine->gauges)
+        g_string_free(engine->gauges, TRUE);
     g_ptr_array_unref(engine->settled);
     g_ptr_array_unref(engine->unsent);
     g_array_unref(engine->destroyed);
@@ -178,10 +212,11 @@ ExitStatus pass_run(const Config *config, World *world, const PassOptions *optio
     g_autoptr(Lock) lock = NULL;
 
     if (!options->nodes && !options->dry_run) {
-        lock = world_try_lock(world, locks, LOCK_SYNC, &engine.unwritable);
+        lock = world_lock(world, locks, LOCK_SYNC, options->waits ? LOCK_WAIT_MS : 0,
+                          &engine.unwritable);
         if (!lock && !engine.unwritable) {
             log_info("another slurmsync is in the middle of its pass, so this one does nothing");
-            return options->confirmed ? EXIT_FAILED : EXIT_DONE;
+            return options->confirmed || options->waits ? EXIT_FAILED : EXIT_DONE;
         }
     }
     if (!run(&engine, &error)) {

@@ -97,7 +97,8 @@ static ExitStatus share_out(const Config *config, const GPtrArray *nodes, const 
     if (theirs->len)
         task_group_add(aside, others_hand_over, handover, NULL);
     if (ours->len)
-        status = pass_run(config, handover->world, &(PassOptions){ .nodes = ours, .jobs = jobs });
+        status = pass_run(config, handover->world,
+                          &(PassOptions){ .nodes = ours, .jobs = jobs, .keeps_books = TRUE });
     task_group_join(aside);
     return status ?: handover->failed ? EXIT_FAILED : EXIT_DONE;
 }

@@ -32,6 +32,7 @@ void reading_clear(Reading *reading)
     g_clear_pointer(&reading->records, records_free);
     g_clear_pointer(&reading->snapshot, snapshot_free);
     g_clear_pointer(&reading->jobs, jobs_free);
+    g_clear_pointer(&reading->spending, spending_free);
     g_clear_pointer(&reading->every_node, g_ptr_array_unref);
     g_clear_pointer(&reading->view.addresses, g_hash_table_unref);
     g_clear_pointer(&reading->view.boots, g_hash_table_unref);
@@ -77,13 +78,19 @@ static gboolean read_ledger(Engine *engine, Reading *reading, GError **error)
                 array_add(nodes, name);
     reading->view.records = reading->records =
         ledger_read(engine->ledger, view->nodes ? nodes : NULL, error);
-    return reading->records != NULL;
+    if (!reading->records || !engine->config->has_budget)
+        return reading->records != NULL;
+
+    g_autoptr(GPtrArray) charges = ledger_read_charges(engine->ledger, error);
+
+    reading->view.spending = reading->spending = spending_new(engine->config, charges);
+    return charges != NULL;
 }
 
 static gboolean read_nodes(Engine *engine, Reading *reading, GError **error)
 {
     const View *view = &reading->view;
-    gboolean all = view->survey || plan_wants_every_node(view->config, view->records, view->now_ms);
+    gboolean all = view->survey || plan_wants_every_node(view);
 
     g_clear_pointer(&reading->snapshot, snapshot_free);
     for (int left = slurm_tries(engine); !reading->snapshot && left; left--) {

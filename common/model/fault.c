@@ -57,3 +57,12 @@ char *fault_describe(const GError *error, const char *place)
     return g_strdup_printf("%s at %s: %s; %s", fault_name(fault_of(error)), place, said,
                            wording_of(fault_of(error))->advice);
 }
+
+const char *fault_word(Fault fault)
+{
+    static const char *const words[] = { "none",      "unknown",     "capacity", "quota",
+                                         "throttled", "denied",      "invalid",  "not_found",
+                                         "exists",    "unreachable", "machine" };
+
+    return (guint)fault < G_N_ELEMENTS(words) ? words[fault] : NULL;
+}

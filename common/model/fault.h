@@ -32,5 +32,8 @@ gboolean fault_is_passing(Fault fault);
 /* "no capacity" */
 const char *fault_name(Fault fault);
 
+/* "capacity", for a metric's label. NULL past the last. */
+const char *fault_word(Fault fault);
+
 /* "over quota at PLACE: the cloud's own words; the next step", short enough for a node's reason. */
 char *fault_describe(const GError *error, const char *place);

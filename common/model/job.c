@@ -14,6 +14,10 @@ static void job_free(void *data)
     g_free(job->id);
     g_free(job->user);
     g_free(job->account);
+    g_free(job->state);
+    g_free(job->partition);
+    g_free(job->reason);
+    g_free(job->comment);
     g_ptr_array_unref(job->nodes);
     g_free(job);
 }

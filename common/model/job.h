@@ -8,6 +8,9 @@ typedef struct {
     char *user, *account; /* or NULL */
     gboolean interactive; /* an srun or salloc, with a terminal that is waiting */
     gint64 restarts;
+    /* Only from slurm_read_queue(). */
+    char *state, *partition, *reason, *comment;
+    gint64 start_ms, end_ms, cpus;
 } Job;
 
 typedef struct {

@@ -32,6 +32,7 @@ static void launch_free(void *data)
     g_free(launch->cause);
     g_free(launch->jobs);
     g_free(launch->misfire);
+    g_free(launch->retired_why);
     g_free(launch);
 }
 

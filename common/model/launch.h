@@ -60,8 +60,11 @@ typedef struct {
     gboolean parked;     /* retired, but stopped in place of deleted */
     gboolean stopping;   /* not stored: the program that was to stop it is alive */
     gint64 stopped_ms;   /* when it was first seen stopped after that */
-    gint64 keyed_ms;     /* when it had been pushed the key */
-    char *misfire;       /* why its machine, though running, will never join; or NULL */
+    gint64 served_ms, gone_ms;
+    char *retired_why;
+    gint64 held_ms;  /* until when the administrator keeps its machine, or 0 */
+    gint64 keyed_ms; /* when it had been pushed the key */
+    char *misfire;   /* why its machine, though running, will never join; or NULL */
 } Launch;
 
 /* A node set's failed boots since its last good one. */
@@ -81,16 +84,25 @@ typedef struct {
     char *cause;
 } Rest;
 
+/* What the administrator has asked of the whole cluster. The ledger stores these numbers. */
+typedef enum {
+    MODE_NORMAL = 0,
+    MODE_PAUSED = 1,
+    MODE_CLOSING = 2, /* by teardown */
+} Mode;
+
 /* One reading of the ledger. */
 typedef struct {
-    GPtrArray *launches; /* none that is gone; oldest first */
+    GPtrArray *launches; /* oldest first; none that is gone, but in a history */
     GPtrArray *batches;
     gint64 last_serial;   /* of any launch at all */
     guint recent_orphans; /* retired within the last hour */
     GPtrArray *breakers, *rests;
     gboolean has_groups; /* some placement group may still exist */
     gint64 pass_ms;      /* when slurmsync last made a pass, or 0 */
-    gint64 watch_ms;     /* since when it had made them with no gap */
+    gint64 good_ms;      /* when it last made one in which nothing failed */
+    Mode mode;
+    gint64 watch_ms; /* since when it had made them with no gap */
 } Records;
 
 Records *records_new(void);

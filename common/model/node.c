@@ -52,3 +52,26 @@ const Node *snapshot_find(const Snapshot *snapshot, const char *name)
 {
     return g_hash_table_lookup(snapshot->by_name, name);
 }
+
+const char *node_describe(const Node *node)
+{
+    static const char *const words[] = {
+        [POWER_UNKNOWN] = "unknown", [POWER_OFF] = "off", [POWER_WANTED] = "booting",
+        [POWER_RISING] = "booting",  [POWER_ON] = "idle", [POWER_FALLING] = "stopping"
+    };
+    Power power = node_power(node);
+
+    if (node && (node->flags & (NODE_DOWN | NODE_DRAIN)))
+        return node->flags & NODE_DOWN ? "down" : node->flags & NODE_BUSY ? "draining" : "drained";
+    return node && power == POWER_ON && (node->flags & (NODE_BUSY | NODE_COMPLETING))
+               ? "busy"
+               : words[power];
+}
+
+const char *node_reason(const Node *node)
+{
+    if (!node || !node->reason || !(node->flags & (NODE_DOWN | NODE_DRAIN)))
+        return NULL;
+    return node->reason +
+           (g_str_has_prefix(node->reason, REASON_PREFIX) ? strlen(REASON_PREFIX) : 0);
+}

@@ -39,6 +39,10 @@ typedef enum {
 /* `node` may be NULL. */
 Power node_power(const Node *node);
 
+/* In a word, such as "booting"; and its reason, if that still explains anything. Both take NULL. */
+const char *node_describe(const Node *node);
+const char *node_reason(const Node *node);
+
 /* One complete answer from Slurm. */
 typedef struct {
     GHashTable *by_name; /* nodes in the same state share a Node */

@@ -14,6 +14,8 @@ typedef struct {
     const char *place;    /* the zone or subnet, or NULL */
     const char *location; /* what one listing covers: a zone, or "" for the whole cloud */
     gboolean spot;
+    double price;               /* an hour, or NAN if that is not known */
+    const char *priced_on;      /* the date that it was looked up, or NULL if it is written */
     char *label;                /* "google c2-standard-60 spot europe-west4-a" */
     char *zone;                 /* "google europe-west4-a": machines there are close together */
     char *quota;                /* shared by the offers that draw on one quota */

@@ -8,7 +8,8 @@ typedef struct {
     World *world;
     const char *ca_file, *proxy; /* or NULL */
     char *cache_dir;             /* for credentials, or NULL for no cache */
-    gint64 not_before_ms;        /* from the last Retry-After */
+    gboolean ignores_cache;
+    gint64 not_before_ms; /* from the last Retry-After */
 } Client;
 
 typedef struct {

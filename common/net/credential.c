@@ -60,8 +60,9 @@ static gboolean load(Credential *credential, const char *refused)
     if (is_usable(credential, refused))
         return TRUE;
 
-    g_autoptr(Secret) text =
-        credential->path ? file_read(credential->path, MAX_SECRET, NULL, NULL) : NULL;
+    g_autoptr(Secret) text = credential->path && !credential->client->ignores_cache
+                                 ? file_read(credential->path, MAX_SECRET, NULL, NULL)
+                                 : NULL;
     const char *line_end = text ? strchr(text, '\n') : NULL;
 
     if (line_end && line_end[1])

@@ -1,5 +1,7 @@
 #include "net/json.h"
 
+#include <math.h>
+
 #include <stdio.h>
 
 #include "base/error.h"
@@ -116,6 +118,16 @@ void json_set_text(Json *json, const char *path, const char *text)
 void json_set_number(Json *json, const char *path, gint64 number)
 {
     json_set(json, path, json_object_new_int64(number));
+}
+
+void json_set_amount(Json *json, const char *path, double amount)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+    json_set(json, path,
+             isfinite(amount) ? json_object_new_double_s(
+                                    amount, g_ascii_formatd(text, sizeof text, "%.6f", amount))
+                              : NULL);
 }
 
 void json_set_truth(Json *json, const char *path, gboolean truth)

@@ -38,6 +38,8 @@ Json *json_item(Json *array, gsize index);
 Json *json_set(Json *json, const char *path, Json *value);
 void json_set_text(Json *json, const char *path, const char *text);
 void json_set_number(Json *json, const char *path, gint64 number);
+/* To six places; null if it is not finite. */
+void json_set_amount(Json *json, const char *path, double amount);
 void json_set_truth(Json *json, const char *path, gboolean truth);
 Json *json_append(Json *json, const char *path, Json *value);
 

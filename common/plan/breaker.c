@@ -1,12 +1,12 @@
 /* breaker.c - a node set whose machines keep failing to boot costs money and gives nothing. Its
  * launches pause, but for one probe at growing intervals, and any good boot ends the pause. One
- * whose offers all rest is paused too, until the first has rested. */
+ * whose offers all rest, or are over budget, is paused too. */
 #include "base/text.h"
 #include "plan/case.h"
 
 #define LONGEST_PAUSE_MS (4 * HOUR_MS)
 
-static gint64 next_probe_ms(const Config *config, const Breaker *breaker)
+gint64 plan_next_probe_ms(const Config *config, const Breaker *breaker)
 {
     gint64 pause_ms = MIN(config->cooldown_ms << CLAMP(breaker->probes, 0, 20),
                           MAX(LONGEST_PAUSE_MS, config->cooldown_ms));
@@ -52,18 +52,21 @@ GHashTable *plan_pauses(const View *view)
                             " after %" G_GINT64_FORMAT
                             " failed boots in a row, until a probe boots (%s: %s); see %s/console",
                             breaker->failures, breaker->node, cause, view->config->state_dir),
-            breaker, view->now_ms >= next_probe_ms(view->config, breaker),
+            breaker, view->now_ms >= plan_next_probe_ms(view->config, breaker),
             is_stirring(view, nodeset)
         };
         g_hash_table_insert(pauses, (void *)nodeset, pause);
     }
-    EACH (const NodeSet, nodeset, view->records->rests->len ? view->config->nodesets : NULL) {
-        const Rest *rest = plan_exhaustion(view->config, view->records, nodeset, view->now_ms);
-        Pause *pause = rest ? g_new0(Pause, 1) : NULL;
+    EACH (const NodeSet, nodeset, view->config->nodesets) {
+        const char *cause = plan_exhaustion(view, nodeset);
+        Pause *pause = cause ? g_new0(Pause, 1) : NULL;
 
         if (!pause)
             continue;
-        pause->reason = g_strconcat(REASON_PAUSED " while every offer rests: ", rest->cause, NULL);
+        pause->reason = g_strconcat(
+            REASON_PAUSED,
+            g_str_has_prefix(cause, OVER_BUDGET) ? ", " : " while every offer rests: ", cause,
+            NULL);
         g_hash_table_insert(pauses, (void *)nodeset, pause);
     }
     return pauses;

@@ -67,6 +67,9 @@ gboolean case_may_be_overtaken(const Case *c);
 /* reasons.c: whose decision a node's state is. Ours that start so carry no blame. */
 #define REASON_LOST "lost its machine"
 #define REASON_PAUSED "paused"
+#define REASON_BY_PAUSE REASON_PAUSED " by the administrator; run \"slurmburst unpause\""
+#define REASON_BY_TEARDOWN REASON_PAUSED " by teardown; run \"slurmburst unpause\""
+#define REASON_HELD "held"
 #define REASON_TOO_FEW "too few machines for its job"
 #define REASON_REPLACED "to be replaced"
 
@@ -92,16 +95,16 @@ void plan_rising(const Case *c);
 gboolean plan_needs_machine(const Case *c);
 gboolean plan_was_refused(const Case *c);
 
-/* offers.c. The first from `first` on that is in `zone`, unless that is NULL, and is not resting;
- * or -1, with `why` set if it was NULL and some offer rests. */
+/* offers.c. The first from `first` on that is in `zone`, unless that is NULL, and is neither
+ * resting nor over budget; or -1, with `why` set if it was NULL and some offer is. */
 int plan_next_offer(const Case *c, gint64 first, gint64 size, const char *zone, const char **why);
 
 /* The offer that would make the same machines as a batch did, or -1. */
 int plan_offer_of(const NodeSet *nodeset, const Batch *batch);
 
-/* One of the refusals, if every offer of the node set is resting; else NULL. */
-const Rest *plan_exhaustion(const Config *config, const Records *records, const NodeSet *nodeset,
-                            gint64 now_ms);
+/* One of the causes, if each of the node set's offers is resting or over budget; else NULL. */
+const char *plan_exhaustion(const View *view, const NodeSet *nodeset);
+const Rest *plan_rest_of(const View *view, const Offer *offer, gint64 size);
 
 /* gangs.c */
 typedef struct {
@@ -128,6 +131,7 @@ gboolean plan_lags_gang(const Case *c, const Gang *gang);
 
 /* breaker.c: NodeSet -> Pause. */
 GHashTable *plan_pauses(const View *view);
+gint64 plan_next_probe_ms(const Config *config, const Breaker *breaker);
 
 /* power.c: a node that Slurm has off or powering down, and that has no live launch. */
 void plan_off(const Case *c);
@@ -158,6 +162,10 @@ void plan_remains(const Case *c);
 const Instance *plan_find_heir(const Case *c);
 
 void plan_debris(const Plan *plan);
+
+/* overrides.c: what the administrator has asked for. TRUE if the usual rules are not to follow. */
+gboolean plan_override(const Case *c);
+void plan_freeze(GPtrArray *actions);
 
 /* guards.c: holds back what would be a disaster if the evidence were wrong on a large scale. */
 void plan_guard(const View *view, GPtrArray *actions);

@@ -11,38 +11,53 @@ static gint64 rest_end_ms(const Config *config, const Rest *rest)
 }
 
 /* A refusal of several machines together says nothing of fewer. */
-static const Rest *rest_of(const Config *config, const Records *records, const Offer *offer,
-                           gint64 size, gint64 now_ms)
+const Rest *plan_rest_of(const View *view, const Offer *offer, gint64 size)
 {
-    EACH (const Rest, rest, records->rests)
+    EACH (const Rest, rest, view->records->rests)
         if ((same(rest->scope, offer->digest) || same(rest->scope, offer->quota)) &&
-            rest->size <= size && now_ms < rest_end_ms(config, rest))
+            rest->size <= size && view->now_ms < rest_end_ms(view->config, rest))
             return rest;
     return NULL;
 }
 
-const Rest *plan_exhaustion(const Config *config, const Records *records, const NodeSet *nodeset,
-                            gint64 now_ms)
+gint64 plan_rest_end_ms(const View *view, const Offer *offer)
 {
-    const Rest *rest = NULL;
+    const Rest *rest = plan_rest_of(view, offer, 1);
+
+    return rest ? rest_end_ms(view->config, rest) : 0;
+}
+
+static const char *obstacle_of(const View *view, const NodeSet *nodeset, const Offer *offer,
+                               gint64 size)
+{
+    const Rest *rest = plan_rest_of(view, offer, size);
+
+    return spending_refusal(view->spending, nodeset, offer->price * (double)size)
+               ?: rest ? rest->cause
+                       : NULL;
+}
+
+const char *plan_exhaustion(const View *view, const NodeSet *nodeset)
+{
+    const char *cause = NULL;
 
     EACH (const Offer, offer, nodeset->offers)
-        if (!(rest = rest_of(config, records, offer, 1, now_ms)))
+        if (!(cause = obstacle_of(view, nodeset, offer, 1)))
             break;
-    return rest;
+    return cause;
 }
 
 int plan_next_offer(const Case *c, gint64 first, gint64 size, const char *zone, const char **why)
 {
     for (gint64 i = first; i < c->nodeset->offers->len; i++) {
         const Offer *offer = c->nodeset->offers->pdata[i];
-        const Rest *rest = rest_of(c->view->config, c->view->records, offer, size, c->view->now_ms);
+        const char *obstacle = obstacle_of(c->view, c->nodeset, offer, size);
 
         if (zone && !same(zone, offer->zone))
             continue;
-        if (!rest)
+        if (!obstacle)
             return (int)i;
-        *why = *why ?: rest->cause;
+        *why = *why ?: obstacle;
     }
     return -1;
 }

@@ -10,7 +10,7 @@
 static gboolean is_worth_keeping(const Case *c, const Launch *launch)
 {
     return c->nodeset && c->nodeset->stops && !c->nodeset->retiring &&
-           plan_offer_of(c->nodeset, launch->batch) >= 0;
+           c->view->records->mode != MODE_CLOSING && plan_offer_of(c->nodeset, launch->batch) >= 0;
 }
 
 /* A spot machine cannot be stopped by us, and an unanswered start might yet undo the stop. */
@@ -23,12 +23,19 @@ gboolean plan_should_park(const Case *c)
            !node_is_being_replaced(c->node) && is_worth_keeping(c, live);
 }
 
+static gboolean is_affordable(const Case *c, const Launch *launch)
+{
+    const Offer *offer = c->nodeset->offers->pdata[plan_offer_of(c->nodeset, launch->batch)];
+
+    return !spending_refusal(c->view->spending, c->nodeset, offer->price);
+}
+
 const Launch *plan_find_parked(const Case *c)
 {
     EACH (const Launch, launch, c->launches)
         if (launch->parked && launch->stopped_ms &&
             c->view->now_ms - launch->stopped_ms >= c->view->config->listing_lag_ms &&
-            is_worth_keeping(c, launch))
+            is_worth_keeping(c, launch) && is_affordable(c, launch))
             return launch;
     return NULL;
 }

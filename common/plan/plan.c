@@ -38,7 +38,7 @@ static void judge(const Plan *plan, const char *name)
     guint before = actions->len;
 
     plan_remains(&c);
-    if (!is_in_the_dark(&c))
+    if (!plan_override(&c) && !is_in_the_dark(&c))
         plan_node(&c);
 
     /* Saying why nothing is done helps with a few nodes, and would drown a whole cluster. */
@@ -99,5 +99,7 @@ GPtrArray *plan_make(const View *view)
         plan_hold_backs(&plan);
     plan_debris(&plan);
     plan_guard(view, plan.actions);
+    if (view->records->mode == MODE_PAUSED)
+        plan_freeze(plan.actions);
     return plan.actions;
 }

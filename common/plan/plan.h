@@ -7,6 +7,7 @@
 #include "model/job.h"
 #include "model/node.h"
 #include "model/survey.h"
+#include "plan/budget.h"
 
 /* The rules are safe only if the three were read in this order: a launch recorded before Slurm
  * said "off" belongs to a power cycle that is over, however long the reader has stalled since. */
@@ -18,11 +19,13 @@ typedef struct {
     const GPtrArray *nodes; /* the names to look at; with a survey, every configured one */
     gint64 now_ms;      /* from before the clouds and Slurm were read, or a stall would age them */
     gboolean confirmed; /* the administrator has lifted the limits on orphans and silent nodes */
-    gboolean called;    /* by Slurm, for these nodes, which is news of its own */
-    gboolean repairing; /* by slurmsync, whose launches may be from an old ledger */
-    GHashTable *addresses; /* Slurm's, for the nodes of plan_contested(); may be NULL */
-    GHashTable *boots;     /* Launch -> Boot, for those of plan_consoles(); may be NULL */
-    const Jobs *jobs;      /* of the nodes that need a machine; may be NULL */
+    gboolean forced;    /* a teardown may end running jobs */
+    const Spending *spending; /* NULL if there is no budget */
+    gboolean called;          /* by Slurm, for these nodes, which is news of its own */
+    gboolean repairing;       /* by slurmsync, whose launches may be from an old ledger */
+    GHashTable *addresses;    /* Slurm's, for the nodes of plan_contested(); may be NULL */
+    GHashTable *boots;        /* Launch -> Boot, for those of plan_consoles(); may be NULL */
+    const Jobs *jobs;         /* of the nodes that need a machine; may be NULL */
 } View;
 
 /* Actions, in node order. With a survey, nodes that need nothing get no ACT_NONE. */
@@ -38,8 +41,32 @@ gboolean plan_is_past_lag(const Config *config, const Launch *launch, gint64 now
 /* Those of `nodes` that are powering up for a job, and have no launch. */
 GPtrArray *plan_unbacked(const Records *records, const Snapshot *slurm, const GPtrArray *nodes);
 
+/* `launch` may be NULL. */
+gboolean plan_is_held(const View *view, const Launch *launch);
+
+/* Whether slurmsync has made no good pass for a while. */
+gboolean plan_is_timer_late(const View *view);
+
+/* How a node set stands. */
+typedef struct {
+    guint up, booting, down, off; /* its nodes */
+    guint outdated, held;         /* its machines */
+    guint orphans;
+    const char *offer;      /* that of its newest machine, or NULL */
+    GPtrArray *resting;     /* "OFFER: cause" for each that is */
+    gint64 rest_end_ms;     /* when the first of those ends */
+    char *pause;            /* why it starts no machine, or NULL */
+    const Breaker *breaker; /* if it has failed to boot since its last good one */
+    gint64 probe_ms;        /* when the next is due, if that is what has paused it; else 0 */
+} Standing;
+
+/* One for each node set, in their order. */
+GPtrArray *plan_standings(const View *view);
+/* When an offer that is resting may be asked again; else 0. */
+gint64 plan_rest_end_ms(const View *view, const Offer *offer);
+
 /* Whether a pass over a few nodes may have to hold back others. */
-gboolean plan_wants_every_node(const Config *config, const Records *records, gint64 now_ms);
+gboolean plan_wants_every_node(const View *view);
 
 /* Whether a launch's machine differs from every offer that its node set now has. */
 gboolean plan_is_outdated(const NodeSet *nodeset, const Launch *launch);

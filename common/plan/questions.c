@@ -101,10 +101,10 @@ GPtrArray *plan_unbacked(const Records *records, const Snapshot *slurm, const GP
     return unbacked;
 }
 
-gboolean plan_wants_every_node(const Config *config, const Records *records, gint64 now_ms)
+gboolean plan_wants_every_node(const View *view)
 {
-    EACH (const NodeSet, nodeset, records->rests->len ? config->nodesets : NULL)
-        if (plan_exhaustion(config, records, nodeset, now_ms))
+    EACH (const NodeSet, nodeset, view->config->nodesets)
+        if (plan_exhaustion(view, nodeset))
             return TRUE;
     return FALSE;
 }

@@ -44,6 +44,8 @@ gboolean node_is_blameless(const Node *node)
 {
     return reason_starts(node, REASON_PREFIX REASON_LOST) ||
            reason_starts(node, REASON_PREFIX REASON_PAUSED) ||
+           reason_starts(node, REASON_PREFIX REASON_HELD) ||
+           reason_starts(node, REASON_PREFIX OVER_BUDGET) ||
            reason_starts(node, REASON_PREFIX REASON_TOO_FEW) || node_is_being_replaced(node);
 }
 

@@ -100,7 +100,8 @@ static void plan_stray(const Case *c, const Launch *launch)
         case_act(c, ACT_FORGET, launch, "its stray machine is gone");
     else if (sighting == SEEN_YES && is_ours(c, instance) &&
              proof_of_idleness(c, launch, instance) &&
-             c->view->now_ms - launch->seen_ms >= c->view->config->orphan_grace_ms)
+             (c->view->now_ms - launch->seen_ms >= c->view->config->orphan_grace_ms ||
+              c->view->records->mode == MODE_CLOSING))
         case_act(c, ACT_RETIRE, launch, "an orphan: its machine has our tags, but %s",
                  proof_of_idleness(c, launch, instance));
 }

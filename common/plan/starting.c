@@ -118,6 +118,9 @@ static void fall_back(const Case *c, const Launch *failed, gint64 size, gboolean
 
     if (case_may_be_overtaken(c))
         return;
+    /* With no machine to hold its name, an unanswered request may yet land beside the next one. */
+    hopeless |= failed->fault == FAULT_UNKNOWN && batch->doubtful && !failed->ref &&
+                !batch->operation && !batch->warm;
     intent.offer_index = plan_next_offer(c, batch->warm ? 0 : batch->offer_index + !again, size,
                                          batch->anchor, &cause);
     intent.attempt = again ? batch->attempt + 1 : 0;

@@ -50,7 +50,7 @@ char *slurm_owner(const char *cluster, const char *first_controller)
 }
 
 /* From lines such as "ClusterName     = hpc". */
-static char *setting_of(const char *text, const char *name)
+char *slurm_setting(const char *text, const char *name)
 {
     g_autofree char *start = g_strconcat("\n", name, " ", NULL);
     const char *at = strstr(text, start);
@@ -89,8 +89,8 @@ static void read_hosts(const char *text, Controllers *controllers)
 
 gboolean slurm_parse_controllers(const char *text, Controllers *controllers, GError **error)
 {
-    g_autofree char *cluster = setting_of(text, "ClusterName");
-    g_autofree char *first = setting_of(text, "SlurmctldHost[0]");
+    g_autofree char *cluster = slurm_setting(text, "ClusterName");
+    g_autofree char *first = slurm_setting(text, "SlurmctldHost[0]");
 
     if (!cluster || !first)
         return fail(error, "\"scontrol show config\" gave no ClusterName or SlurmctldHost");
@@ -100,9 +100,14 @@ gboolean slurm_parse_controllers(const char *text, Controllers *controllers, GEr
     return TRUE;
 }
 
+char *slurm_read_settings(Slurm *slurm, GError **error)
+{
+    return slurm_run(slurm, "scontrol", ARGUMENTS("show", "config"), error);
+}
+
 gboolean slurm_read_controllers(Slurm *slurm, Controllers *controllers, GError **error)
 {
-    g_autofree char *text = slurm_run(slurm, "scontrol", ARGUMENTS("show", "config"), error);
+    g_autofree char *text = slurm_read_settings(slurm, error);
 
     return text && slurm_parse_controllers(text, controllers, error);
 }

@@ -10,6 +10,11 @@ enum {
     MAX_TERMINALS = 20, /* each takes a command, and the nodes are waiting to be given back */
 };
 
+static char *unless_null(const char *cell)
+{
+    return same(cell, "(null)") || !*cell ? NULL : g_strdup(cell);
+}
+
 static gboolean add_jobs(Jobs *jobs, const GPtrArray *cells, GHashTable *known, GError **error)
 {
     for (guint i = 0; i < cells->len; i += 6) {
@@ -23,7 +28,7 @@ static gboolean add_jobs(Jobs *jobs, const GPtrArray *cells, GHashTable *known, 
             return FALSE;
         g_hash_table_add(known, job->id);
         job->user = g_strdup(row[2]);
-        job->account = same(row[3], "(null)") ? NULL : g_strdup(row[3]);
+        job->account = unless_null(row[3]);
         job->interactive = same(row[4], "0");
         job->restarts = g_ascii_strtoll(row[5], NULL, 10);
     }
@@ -46,6 +51,49 @@ Jobs *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error)
             return NULL;
     }
     return g_steal_pointer(&jobs);
+}
+
+static gint64 time_of(const char *cell)
+{
+    return (gint64)MIN(g_ascii_strtoull(cell, NULL, 10), G_MAXUINT32) * SECOND_MS;
+}
+
+Jobs *slurm_read_queue(Slurm *slurm, const char *id, GError **error)
+{
+    g_autoptr(Jobs) jobs = jobs_new();
+    g_autoptr(GPtrArray) cells =
+        slurm_table(slurm, "squeue", ARGUMENTS("--states=all", id ? "--jobs" : NULL, id),
+                    ARGUMENTS("JobID", "NodeList", "UserName", "Account", "State", "Partition",
+                              "Reason", "admin_comment", "StartTime", "EndTime", "NumCPUs"),
+                    error);
+
+    for (guint i = 0; cells && i < cells->len; i += 11) {
+        char *const *row = (char *const *)cells->pdata + i;
+        Job *job = jobs_add(jobs, row[0], "", NULL);
+
+        g_ptr_array_unref(job->nodes);
+        job->nodes = hostlist_expand(row[1], NULL) ?: strings_new();
+        job->user = g_strdup(row[2]);
+        job->account = unless_null(row[3]);
+        job->state = g_strdup(row[4]);
+        job->partition = g_strdup(row[5]);
+        job->reason = g_strdup(row[6]);
+        job->comment = unless_null(row[7]);
+        job->start_ms = time_of(row[8]);
+        job->end_ms = time_of(row[9]);
+        job->cpus = CLAMP(g_ascii_strtoll(row[10], NULL, 10), 0, G_MAXINT32);
+    }
+    return cells ? g_steal_pointer(&jobs) : NULL;
+}
+
+char *slurm_run_on(Slurm *slurm, const char *node, const char *partition, const char *command,
+                   GError **error)
+{
+    return slurm_run(slurm, "srun",
+                     ARGUMENTS("--job-name=slurmburst-try", "--quiet", "--immediate=45", "--time=2",
+                               "--chdir=/", "--export=NONE", "--nodelist", node, "--partition",
+                               partition, "/bin/sh", "-c", command),
+                     error);
 }
 
 gboolean slurm_partition_is_used(Slurm *slurm, const char *partition, gboolean *used,

@@ -39,6 +39,14 @@ typedef struct {
 void controllers_clear(Controllers *controllers);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Controllers, controllers_clear)
 
+/* The text of "scontrol show config", and one setting of it, or NULL. */
+char *slurm_read_settings(Slurm *slurm, GError **error);
+char *slurm_setting(const char *text, const char *name);
+
+/* What a command prints on a node. */
+char *slurm_run_on(Slurm *slurm, const char *node, const char *partition, const char *command,
+                   GError **error);
+
 gboolean slurm_read_controllers(Slurm *slurm, Controllers *controllers, GError **error);
 
 /* Whether `host` is a controller, and another one is in charge. */
@@ -77,6 +85,8 @@ gboolean slurm_change(Slurm *slurm, const Change *change, GHashTable *missed, GE
 /* The jobs that hold any of `nodes`. */
 Jobs *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error);
 
+/* Every job that Slurm still remembers, or the one with that `id`. They are not indexed by node. */
+Jobs *slurm_read_queue(Slurm *slurm, const char *id, GError **error);
 /* Every pending job, the most urgent first. */
 GPtrArray *slurm_read_demands(Slurm *slurm, GError **error);
 /* By name, the Shape that jobs have taken of each of these nodes that Slurm knows. */

@@ -18,6 +18,12 @@ Ledger *ledger_open(World *world, const char *state_dir, LedgerMode mode, GError
         if (!ledger->running)
             return NULL;
     }
+    if (mode == LEDGER_READ && g_file_test(ledger->path, G_FILE_TEST_EXISTS)) {
+        ledger->db = db_open(ledger->path, NULL);
+        if (ledger->db && migrations_are_done(ledger->db))
+            return g_steal_pointer(&ledger);
+        db_close(ledger->db);
+    }
     ledger->db =
         mode == LEDGER_WRITE ? db_open(ledger->path, error) : db_open_copy(ledger->path, error);
     if (!ledger->db)
@@ -45,6 +51,7 @@ void ledger_begin(Ledger *ledger)
 
 gboolean ledger_commit(Ledger *ledger, GError **error)
 {
+    g_clear_pointer(&ledger->tariffs, tariffs_free);
     return db_commit(ledger->db, error);
 }
 
@@ -168,6 +175,24 @@ void ledger_note_pass(Ledger *ledger, gint64 watch_ms)
            now_ms(ledger), watch_ms);
 }
 
+void ledger_note_good_pass(Ledger *ledger)
+{
+    db_run(ledger->db, "REPLACE INTO meta VALUES ('good_ms', ?)", "i", now_ms(ledger));
+}
+
+void ledger_set_mode(Ledger *ledger, Mode mode)
+{
+    db_run(ledger->db, "REPLACE INTO meta VALUES ('mode', ?)", "n", mode);
+}
+
+gboolean ledger_hold(Ledger *ledger, const char *node, gint64 until_ms)
+{
+    return db_run(ledger->db,
+                  "UPDATE launch SET held_ms = ?1, held_from_ms = coalesce(held_from_ms, ?2)"
+                  " WHERE node = ?3 AND " LIVE " AND ref IS NOT NULL AND (?1 OR held_ms > ?2)",
+                  "iis", until_ms, now_ms(ledger), node);
+}
+
 gboolean ledger_is_unchanged(Ledger *ledger, const Launch *launch)
 {
     return db_number(ledger->db, "SELECT state = ? FROM launch WHERE serial = ?", "ni",
@@ -225,8 +250,10 @@ gboolean ledger_unpark(Ledger *ledger, const Launch *launch)
 
 void ledger_forget(Ledger *ledger, const Launch *launch)
 {
-    db_run(ledger->db, "UPDATE launch SET state = ?, gone_ms = ? WHERE serial = ? AND state = ?",
-           "niin", LAUNCH_GONE, now_ms(ledger), launch->serial, launch->state);
+    if (db_run(ledger->db,
+               "UPDATE launch SET state = ?, gone_ms = ? WHERE serial = ? AND state = ?", "niin",
+               LAUNCH_GONE, now_ms(ledger), launch->serial, launch->state))
+        ledger_close_account(ledger, launch->serial);
 }
 
 static gint64 batch_of(Ledger *ledger, const Instance *instance)

@@ -6,7 +6,9 @@
 #pragma once
 #include "model/demand.h"
 #include "model/instance.h"
+#include "model/job.h"
 #include "model/launch.h"
+#include "model/life.h"
 #include "world/world.h"
 
 typedef struct Ledger Ledger;
@@ -14,6 +16,8 @@ typedef struct Ledger Ledger;
 typedef enum {
     LEDGER_WRITE,   /* created or migrated as needed, and set aside if it proves corrupt */
     LEDGER_INSPECT, /* the file is left as it is, and a missing one reads as empty */
+    LEDGER_READ, /* the same, but with no copy unless it must be migrated, so nothing may be written
+                  */
 } LedgerMode;
 
 Ledger *ledger_open(World *world, const char *state_dir, LedgerMode mode, GError **error);
@@ -28,6 +32,26 @@ gboolean ledger_bind(Ledger *ledger, const char *id, GError **error);
 
 /* The launches of `nodes`, or of all nodes if that is NULL. */
 Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error);
+
+/* The launches of a node's latest power-up, gone or not. */
+Records *ledger_read_history(Ledger *ledger, const char *node, GError **error);
+/* The node that was last launched for a job, or NULL. */
+char *ledger_node_of_job(Ledger *ledger, const char *job);
+
+/* Each launch that was billed or refused between two times, oldest first. */
+typedef void (*LifeFunc)(const Life *life, void *data);
+gboolean ledger_each_life(Ledger *ledger, gint64 from_ms, gint64 to_ms, LifeFunc take, void *data,
+                          GError **error);
+
+/* Of Charge, with one for what each node set has spent this month on machines that are gone. The
+ * second is for inside a transaction. */
+GPtrArray *ledger_read_charges(Ledger *ledger, GError **error);
+GPtrArray *ledger_charges(Ledger *ledger);
+
+/* Each counter, and each pool's `replicas` and `wanted`. `labels` are values joined by line breaks.
+ */
+typedef void (*CounterFunc)(const char *name, const char *labels, gint64 value, void *data);
+gboolean ledger_each_counter(Ledger *ledger, CounterFunc take, void *data, GError **error);
 
 /* Fills in `gone_ms` of each Debris. */
 gboolean ledger_date_debris(Ledger *ledger, GPtrArray *debris, GError **error);
@@ -65,6 +89,19 @@ void ledger_note_destroyed(Ledger *ledger, gint64 launch_serial);
 void ledger_note_unaddressed(Ledger *ledger, const char *node);
 void ledger_note_pass(Ledger *ledger, gint64 watch_ms);
 void ledger_note_idle(Ledger *ledger, const Launch *launch, gboolean idle);
+
+void ledger_note_good_pass(Ledger *ledger);
+void ledger_set_mode(Ledger *ledger, Mode mode);
+/* FALSE if the node has no machine, or with an `until_ms` of 0, no hold to end. */
+gboolean ledger_hold(Ledger *ledger, const char *node, gint64 until_ms);
+/* Forgets its failed boots, and these offers' refusals. */
+void ledger_reset_breaker(Ledger *ledger, const char *nodeset, const GPtrArray *offers);
+void ledger_note_price(Ledger *ledger, const char *digest, double hourly);
+/* From every job that Slurm still remembers. */
+void ledger_note_work(Ledger *ledger, const Jobs *jobs);
+void ledger_count_up(Ledger *ledger, const char *name, const char *labels, gint64 amount);
+/* Drops some of what was over before then, so that no pass takes long. */
+void ledger_prune(Ledger *ledger, gint64 before_ms);
 
 /* That a pool should have so many replicas for this moment alone. */
 void ledger_note_wish(Ledger *ledger, const char *pool, gint64 replicas);

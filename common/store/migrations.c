@@ -44,6 +44,20 @@ static const char *const steps[] = {
     "ALTER TABLE batch ADD COLUMN pin TEXT;"
     "ALTER TABLE launch ADD COLUMN keyed_ms INTEGER;"
     "ALTER TABLE launch ADD COLUMN misfire TEXT;"
+    "ALTER TABLE launch ADD COLUMN held_ms INTEGER;"
+    "ALTER TABLE launch ADD COLUMN held_from_ms INTEGER;"
+    "CREATE TABLE price (digest TEXT, since_ms INTEGER, hourly INTEGER NOT NULL, PRIMARY KEY "
+    "(digest, since_ms));"
+    "CREATE TABLE spent (month_ms INTEGER, nodeset TEXT, amount INTEGER NOT NULL, PRIMARY KEY "
+    "(month_ms, nodeset));"
+    "CREATE TABLE work ("
+    "  launch INTEGER, start_ms INTEGER, job TEXT, end_ms INTEGER, cpus INTEGER NOT NULL,"
+    "  user TEXT, account TEXT, PRIMARY KEY (launch, start_ms, job)) WITHOUT ROWID;"
+    "CREATE TABLE run (job TEXT, start_ms INTEGER, ended INTEGER, PRIMARY KEY (job, start_ms));"
+    "CREATE INDEX open_work ON work (job, start_ms) WHERE end_ms IS NULL;"
+    "CREATE INDEX launches_of_batch ON launch (batch);"
+    "CREATE TABLE counter (name TEXT, labels TEXT, value INTEGER NOT NULL, PRIMARY KEY (name, "
+    "labels));"
     "CREATE TABLE wish (pool TEXT, replicas INTEGER, at_ms INTEGER NOT NULL, PRIMARY KEY (pool, "
     "replicas));"
     "CREATE TABLE idle_job (pool TEXT, job TEXT, since_ms INTEGER NOT NULL, PRIMARY KEY (pool, "
@@ -59,6 +73,15 @@ static gboolean check_version(gint64 version, const char *path, GError **error)
                       "%s is a version %" G_GINT64_FORMAT " ledger, and this slurmburst "
                       "reads up to version %zu; upgrade slurmburst",
                       path, version, G_N_ELEMENTS(steps));
+}
+
+gboolean migrations_are_done(Db *db)
+{
+    db_begin(db, DB_READ);
+
+    gint64 version = db_number(db, "PRAGMA user_version", "");
+
+    return db_commit(db, NULL) && version == G_N_ELEMENTS(steps);
 }
 
 gboolean migrations_apply(Db *db, const char *path, GError **error)

@@ -5,3 +5,4 @@
 
 /* Fails on a version newer than this program's. */
 gboolean migrations_apply(Db *db, const char *path, GError **error);
+gboolean migrations_are_done(Db *db);

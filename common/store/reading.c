@@ -2,9 +2,11 @@
 #include "store/tables.h"
 
 #define GROUP_MEMORY_MS (30 * 24 * HOUR_MS)
-#define LAUNCH_COLUMNS                                                                         \
-    "serial, batch, node, state, ref, address, announced, fault, cause, seen_ms, retired_ms, " \
-    "destroyed_ms, unwanted, idle_ms, jobs, stopper, stopped_ms, keyed_ms, misfire"
+#define LAUNCH_COLUMNS                                                                           \
+    "serial, batch, node, state, ref, address, announced, fault, cause, seen_ms, retired_ms, "   \
+    "destroyed_ms, unwanted, idle_ms, jobs, stopper, stopped_ms, keyed_ms, misfire, served_ms, " \
+    "gone_ms, "                                                                                  \
+    "retired_why, held_ms"
 
 static Batch *read_batch(Ledger *ledger, gint64 serial)
 {
@@ -85,6 +87,10 @@ static void read_launches(Ledger *ledger, sqlite3_stmt *row, Records *records, G
             .stopped_ms = sqlite3_column_int64(row, 16),
             .keyed_ms = sqlite3_column_int64(row, 17),
             .misfire = db_text(row, 18),
+            .served_ms = sqlite3_column_int64(row, 19),
+            .gone_ms = sqlite3_column_int64(row, 20),
+            .retired_why = db_text(row, 21),
+            .held_ms = sqlite3_column_int64(row, 22),
         };
         launch->stopping =
             launch->parked && !launch->stopped_ms &&
@@ -125,7 +131,7 @@ static void read_rests(Db *db, Records *records)
     }
 }
 
-static gint64 read_time(Db *db, const char *key)
+static gint64 read_meta(Db *db, const char *key)
 {
     return db_number(db, "SELECT value FROM meta WHERE key = ?", "s", key);
 }
@@ -140,13 +146,15 @@ Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error)
     records->last_serial = db_number(db, "SELECT max(serial) FROM launch", "");
     read_breakers(db, records);
     read_rests(db, records);
+    records->mode = (Mode)read_meta(db, "mode");
+    records->good_ms = read_meta(db, "good_ms");
     if (!nodes) {
         records->recent_orphans =
             db_number(db, "SELECT count(*) FROM launch WHERE orphan AND retired_ms > ?", "i",
                       now_ms(ledger) - HOUR_MS);
-        records->has_groups = now_ms(ledger) - read_time(db, "group_ms") < GROUP_MEMORY_MS;
-        records->pass_ms = read_time(db, "pass_ms");
-        records->watch_ms = read_time(db, "watch_ms");
+        records->has_groups = now_ms(ledger) - read_meta(db, "group_ms") < GROUP_MEMORY_MS;
+        records->pass_ms = read_meta(db, "pass_ms");
+        records->watch_ms = read_meta(db, "watch_ms");
         read_launches(ledger,
                       db_query(db,
                                "SELECT " LAUNCH_COLUMNS " FROM launch"
@@ -162,6 +170,43 @@ Records *ledger_read(Ledger *ledger, const GPtrArray *nodes, GError **error)
                                "s", node),
                       records, batches);
     return db_commit(db, error) ? g_steal_pointer(&records) : NULL;
+}
+
+Records *ledger_read_history(Ledger *ledger, const char *node, GError **error)
+{
+    g_autoptr(Records) records = records_new();
+    g_autoptr(GHashTable) batches = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+    db_begin(ledger->db, DB_READ);
+    read_launches(
+        ledger,
+        db_query(ledger->db,
+                 "WITH mine AS (SELECT serial AS own, (SELECT deadline_ms FROM batch WHERE serial "
+                 "= batch) AS due"
+                 "  FROM launch WHERE node = ?1 ORDER BY serial DESC LIMIT 300)"
+                 " SELECT " LAUNCH_COLUMNS " FROM launch JOIN mine ON serial = own"
+                 " WHERE " OPEN
+                 " OR due = (SELECT due FROM mine ORDER BY own DESC LIMIT 1) ORDER BY serial",
+                 "s", node),
+        records, batches);
+    return db_commit(ledger->db, error) ? g_steal_pointer(&records) : NULL;
+}
+
+char *ledger_node_of_job(Ledger *ledger, const char *job)
+{
+    char *node = NULL;
+
+    db_begin(ledger->db, DB_READ);
+
+    sqlite3_stmt *row = db_query(ledger->db,
+                                 "SELECT node FROM launch WHERE instr(',' || jobs || ',', ',' || ? "
+                                 "|| ',') ORDER BY serial DESC LIMIT 1",
+                                 "s", job);
+
+    while (db_next(ledger->db, row))
+        node = db_text(row, 0);
+    db_commit(ledger->db, NULL);
+    return node;
 }
 
 static gint64 date_part(Db *db, const Debris *part)

@@ -16,6 +16,8 @@ void ledger_note_served(Ledger *ledger, const Launch *launch)
                 "UPDATE launch SET state = ?, served_ms = ? WHERE serial = ? AND state = ?", "niin",
                 LAUNCH_SERVED, now_ms(ledger), launch->serial, LAUNCH_BOOTED))
         return;
+    if (launch->batch->nodeset)
+        ledger_count_boot(ledger, now_ms(ledger) - launch->batch->created_ms);
     judge(ledger, launch->batch);
     db_run(ledger->db, "DELETE FROM breaker WHERE nodeset = ?", "s", launch->batch->nodeset);
 }
@@ -57,4 +59,12 @@ void ledger_note_supply(Ledger *ledger, const Batch *batch, gint64 size)
 {
     db_run(ledger->db, "DELETE FROM rest WHERE scope IN (?, ?) AND size <= ? AND since_ms < ?",
            "ssii", batch->digest, batch->quota, size, batch->created_ms);
+}
+
+void ledger_reset_breaker(Ledger *ledger, const char *nodeset, const GPtrArray *offers)
+{
+    db_run(ledger->db, "DELETE FROM breaker WHERE nodeset = ?", "s", nodeset);
+    EACH (const Offer, offer, offers)
+        db_run(ledger->db, "DELETE FROM rest WHERE scope IN (?, ?)", "ss", offer->digest,
+               offer->quota);
 }

@@ -121,4 +121,6 @@ void advise(Target *target)
                     "Run \"scontrol reconfigure\": only partitions and timers have changed.");
     if (has_changed(target, "slurmsync.service") || has_changed(target, "slurmsync.timer"))
         target_step(target, "Start the timer: systemctl enable --now %s %s", service, timer);
+    if (target->report->steps->len)
+        target_step(target, "Run \"slurmburst doctor\".");
 }

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "generate/target.h"
 
 #define MAX_OLD_FILE (256 * MIB)
@@ -95,6 +96,7 @@ static void target_clear(Target *target)
     g_free(target->install_dir);
     g_free(target->standalone_text);
     g_clear_pointer(&target->site, site_free);
+    g_clear_pointer(&target->old, config_free);
     g_ptr_array_unref(target->names);
     g_ptr_array_unref(target->texts);
 }
@@ -165,4 +167,66 @@ Report *generate(Config *config, World *world, const GenerateOptions *options, G
         return NULL;
     advise(&target);
     return write_files(&target, error) ? g_steal_pointer(&report) : NULL;
+}
+
+/* Lines that only one of the two has. */
+static void compare_lines(Target *target, const char *ours, const char *theirs, const char *verb)
+{
+    g_auto(GStrv) lines = g_strsplit(ours, "\n", -1), others = g_strsplit(theirs, "\n", -1);
+    g_autoptr(GHashTable) known = index_new();
+
+    for (char **line = others; *line; line++)
+        g_hash_table_add(known, *line);
+    for (char **line = lines; *line && !target->report->steps->len; line++)
+        if (**line && **line != '#' && !g_hash_table_contains(known, *line))
+            target_step(target,
+                        CLOUD_CONF " no longer fits slurm.conf: it should %s \"%.300s\"; run "
+                                   "\"slurmburst generate\", and restart slurmctld",
+                        verb, *line);
+}
+
+static void review_files(Target *target, const char *written)
+{
+    g_autofree char *path = target_file(target, "gres.conf");
+    g_autofree char *gres = file_read(path, MAX_OLD_FILE, NULL, NULL);
+    guint index = 0;
+
+    g_ptr_array_find_with_equal_func(target->names, CLOUD_CONF, g_str_equal, &index);
+    compare_lines(target, target->texts->pdata[index], written, "say");
+    compare_lines(target, written, target->texts->pdata[index], "not say");
+    if (!target->site->includes->len)
+        target_warn(target,
+                    "%s does not include our nodes; add \"Include " CLOUD_CONF
+                    "\" as its last line, and restart slurmctld",
+                    target->slurm_conf);
+    if (target_has_gpus(target) &&
+        !text_matches(gres ?: "", "(?ims).*^\\s*Include\\s+\\S*cloud_gres\\.conf.*"))
+        target_warn(target,
+                    "the nodes' GPUs are unknown to Slurm; add \"Include cloud_gres.conf\" to %s",
+                    path);
+}
+
+Report *generate_review(Config *config, World *world, const char *slurm_conf, GError **error)
+{
+    g_autoptr(Report) report = g_new(Report, 1);
+    g_autofree char *path = path_beside(slurm_conf, CLOUD_CONF);
+    g_autofree char *written = file_read_text(path, MAX_OLD_FILE, error);
+    g_autoptr(Site) ours = written ? site_read(path, written, "", error) : NULL;
+    g_autofree char *programs =
+        ours ? g_path_get_dirname(site_setting(ours, "ResumeProgram") ?: "") : NULL;
+    const GenerateOptions options = { .slurm_conf = (char *)slurm_conf, .install_dir = programs };
+    g_auto(Target) target = { config,
+                              world,
+                              &options,
+                              report,
+                              .is_review = TRUE,
+                              .names = g_ptr_array_new(),
+                              .texts = strings_new() };
+
+    *report = (Report){ strings_new(), strings_new(), strings_new(), strings_new(), NEEDS_NOTHING };
+    if (!ours || !locate(&target, error) || !review_site(&target, error) ||
+        !render_slurm_files(&target, error))
+        return NULL;
+    review_files(&target, written);
+    return g_steal_pointer(&report);
 }

@@ -32,3 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
 /* Resolves `config`, and writes every file or none. Yields. */
 Report *generate(Config *config, World *world, const GenerateOptions *options, GError **error);
+
+/* Checks the files that were generated earlier against slurm.conf as it is now, and writes nothing.
+ * Each of the report's warnings and steps is a fault. Yields. */
+Report *generate_review(Config *config, World *world, const char *slurm_conf, GError **error);

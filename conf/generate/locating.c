@@ -91,7 +91,7 @@ static gboolean read_site(Target *target, GError **error)
 
     if (target->options->standalone)
         target->standalone_text = render_standalone(target);
-    else if (settings && settings->items->len)
+    else if (settings && settings->items->len && !target->is_review)
         return doc_fail_key(settings, error,
                             "these settings are for the slurm.conf that --standalone "
                             "writes; give that option, or move them to your own slurm.conf") ||

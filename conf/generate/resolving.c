@@ -240,11 +240,12 @@ static gboolean resolve_as_slurm_user(Target *target, const char *old, const cha
     EACH (NodeSet, nodeset, target->config->nodesets)
         if (!nodeset->retiring && !resolve_shape(target, calls, nodeset, error))
             return FALSE;
-    return TRUE;
+    return resolve_prices(target, calls, error);
 }
 
 gboolean resolve(Target *target, GError **error)
 {
+    g_autofree char *path = g_build_filename(target->out_dir, "config.yaml", NULL);
     GError *too_new = NULL;
     g_autofree char *old = old_id(target, &too_new);
 
@@ -252,6 +253,8 @@ gboolean resolve(Target *target, GError **error)
         g_propagate_error(error, too_new);
         return FALSE;
     }
+
+    target->old = config_load(path, CONFIG_RESOLVED, cloud_types, NULL);
 
     const char *state_dir = make_paths(target) ? target->config->state_dir : NULL;
     gboolean resolved = (!state_dir || process_act_as_owner(state_dir, error)) &&

@@ -152,11 +152,10 @@ static gboolean keep_all(Retirement *r, const Records *records, GError **error)
 
 gboolean keep_retiring(Target *target, const Records *records, GError **error)
 {
-    g_autofree char *path = g_build_filename(target->out_dir, "config.yaml", NULL);
-    g_autoptr(Config) old = config_load(path, CONFIG_RESOLVED, cloud_types, NULL);
+
     g_autoptr(GHashTable) leaving =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) in_use = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
-    return keep_all(&(Retirement){ target, old, leaving, in_use }, records, error);
+    return keep_all(&(Retirement){ target, target->old, leaving, in_use }, records, error);
 }

@@ -197,8 +197,8 @@ static void review_modes(Target *target)
 
         if (stat(path, &status) == 0 && (status.st_mode & (S_IWGRP | S_IWOTH)))
             target_warn(target,
-                        "others can write %s, so Slurm will switch power saving off; run "
-                        "\"chmod go-w\" on it",
+                        "others can write %s, so Slurm will switch power saving off; run \"chmod "
+                        "go-w\" on it, and restart slurmctld",
                         path);
     }
 }
@@ -214,6 +214,11 @@ gboolean review_site(Target *target, GError **error)
         target_warn(target,
                     "idle_on_node_suspend erases a node's DRAIN and DOWN when it powers down, "
                     "so failed nodes get no cool-down; remove it from SlurmctldParameters");
+    if (site_setting(target->site, "RebootProgram") && !doc_get(target->config->doc, "other_nodes"))
+        target_warn(target,
+                    "with power saving on, \"sbatch --reboot\" calls ResumeProgram in place of "
+                    "RebootProgram, and we leave the site's nodes alone; name a program that "
+                    "reboots them as other_nodes.resume, or remove RebootProgram");
     review_include(target);
     review_modes(target);
     return review_identity(target, error) && review_programs(target, error) &&

@@ -2,6 +2,7 @@
  * Private to generate/. */
 #pragma once
 #include "base/error.h"
+#include "engine/calls.h"
 #include "generate/generate.h"
 #include "model/launch.h"
 #include "slurm/site.h"
@@ -25,6 +26,8 @@ typedef struct {
     char *slurm_conf; /* where the files are used from is beside this */
     char *install_dir;
     char *standalone_text; /* or NULL */
+    Config *old;           /* the config.yaml that is being replaced, or NULL */
+    gboolean is_review;    /* of files that were generated earlier */
     Site *site;            /* empty if there is no slurm.conf to read */
     gboolean has_site;
     const char *slurm_user;
@@ -62,6 +65,9 @@ gboolean resolve(Target *target, GError **error);
 
 /* retiring.c: adds to the configuration what has left cluster.yaml but is still in use. Yields. */
 gboolean keep_retiring(Target *target, const Records *records, GError **error);
+
+/* pricing.c. Yields. */
+gboolean resolve_prices(Target *target, Calls *calls, GError **error);
 
 /* slurm_files.c */
 char *render_standalone(const Target *target);

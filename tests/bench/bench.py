@@ -12,6 +12,7 @@ from typing import Callable, Dict, List, Tuple, Union
 from fakes import FAKES
 from fakes.server import Reply
 from lab.cluster import ROOT, Lab, wait_for
+from lab.history import DAY, MINUTE, History
 from lab.isolation import isolated
 from lab.scenes import SMALL, start_by_hand, start_local, want
 
@@ -19,6 +20,7 @@ RUNS = 3
 PEAK_MB_TARGET = 25
 FALLBACK_MS_TARGET = 100
 MOVE_SECONDS_TARGET = 3
+HISTORY_SECONDS_TARGET = 5
 
 
 def timed(lab: Lab, *argv: Union[str, Path], status: int = 0) -> Tuple[str, float, float, float]:
@@ -123,6 +125,25 @@ def refusal_to_other_nodes(lab: Lab) -> None:
     assert seconds < MOVE_SECONDS_TARGET
 
 
+def a_million_launches(lab: Lab) -> None:
+    """Each has a batch and a job of its own, as is the worst for reading."""
+    lab.start(clouds={"here": {"type": "local"}}, nodesets={"cpu": {"max": 1000, "shape": SMALL}})
+    lab.sync()
+    history, start = History(lab), int(time.time() * 1000) - 29 * DAY
+    history.price("a x", 2)
+    for number in range(10 ** 6):
+        at = start + number * 2400
+        history.launch(f"cpu-{number % 1000 + 1}", "a x", at, at + 30 * MINUTE, [
+            (str(number), at + MINUTE, at + 25 * MINUTE, 1, f"u{number % 97}", f"a{number % 13}")],
+            served_ms=at + MINUTE)
+    history.save()
+    for verb in ("cost --from 30d", "cost --from 30d --by user", "report"):
+        _, peak_mb, cpu, elapsed = timed(lab, lab.bin / "slurmburst", *verb.split())
+        print(f"{verb}, over a million launches: {elapsed:.1f} s, {cpu:.1f} s of CPU, "
+              f"{peak_mb:.0f} MB")
+        assert elapsed < HISTORY_SECONDS_TARGET
+
+
 def measure(trial: Callable[[Lab], None]) -> bool:
     lab = Lab(Path(tempfile.mkdtemp(prefix="slurmburst-bench-", dir="/tmp")))
 
@@ -141,6 +162,7 @@ TRIALS: Dict[str, Callable[[Lab], None]] = {
     "stock-start": partial(registered_to_running, fast_start=False),
     "fallback": refusal_to_next_request,
     "move": refusal_to_other_nodes,
+    "history": a_million_launches,
     "limits": past_the_limits,
 }
 

@@ -221,16 +221,21 @@ def test_the_cycle_against_moto_with_signatures_checked(lab):
     subprocess.Popen([PYTHON, ORACLES / "bin/moto_server", "-H", "127.0.0.1", "-p", "5000"],
                      stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     wait_for("moto", listens, 120)
-    account = run_client(lab, "aws", "furnish", url)
+    ec2 = Ec2(lab)  # only for the shape of a configuration
+    lab.write_cluster(clouds={"sky": ec2.account()}, nodesets={"n": {"max": 1, "offers": ec2.offer()}})
+    lab.write_site()
+    lab.generate()
+    ec2.requests.clear()
+    account = run_client(lab, "aws", "furnish", url, lab.admin("policy", "sky").stdout)
     urllib.request.urlopen(urllib.request.Request(
         url + "/moto-api/reset-auth", b"0", {"Content-Type": "text/plain"}))
-    ec2 = Ec2(lab)  # only for the shape of a configuration
     key = f"[default]\naws_access_key_id={account['id']}\naws_secret_access_key="
     path = ec2.auth.write("moto", key + account["secret"])
     # moto starts MinCount machines and not MaxCount, so each node needs a launch of its own.
     start_by_hand(ec2, account={"endpoint": url, "credentials": {"file": path}}, nodeset={
         "max": 3, "shape": None, "offers": {"machine": "m5.large", "image": account["image"],
-                                            "subnet": account["subnet"], "labels": {"a": "b c"}}})
+                                            "subnet": account["subnet"], "labels": {"a": "b c"},
+                                            "price": 1}})
     resume(lab, "n-1")
     resume(lab, "n-2")
     assert lab.sync("--dry-run").stdout == "nothing to do\n" and lab.node("n-1", "CPUs") == "2"
@@ -238,6 +243,13 @@ def test_the_cycle_against_moto_with_signatures_checked(lab):
     suspend(lab, "n-[1-2]")
     sync_until_clean(ec2)
     assert [state for state, _ in instances().values()] == ["terminated"] * 2
+
+    # The policy grants no placement groups, since this configuration has none.
+    config = lab.etc / "config.yaml"
+    written = config.read_text()
+    config.write_text(written.replace("placement: none", "placement: compact"))
+    assert "cannot list placement groups, so none was removed: denied" in lab.sync(status=1).stderr
+    config.write_text(written)
 
     Path(path).write_text(key + "wrong")
     resume(lab, "n-3", status=1)

@@ -1,5 +1,6 @@
 """Pods as nodes, against a real control plane and with only the shipped Role's rights."""
 import base64
+import http.client
 import json
 import os
 import subprocess
@@ -71,6 +72,11 @@ def test_the_pod_is_the_sites_template_with_ours_laid_over_it(lab):
         "template": str(lab.dir / "pod.yaml"), "tpus": 4, "privileged": True, "host_network": True,
         "labels": {"example.org/cost": "7"},
         "volumes": [{"path": "/home", "nfs": "10.0.0.9:/home"}]}]})
+    lab.sync()
+    assert "offers" in [each["check"] for each in lab.admin_json("doctor", status=None)["checks"]
+                        if each["ok"]] and not kube.nodes()
+    shipped = yaml.safe_load_all((ROOT / "conf/kubernetes/role.yaml").read_text())
+    assert lab.admin_json("policy", "sky")["rules"] in [each.get("rules") for each in shipped]
     resume(lab, "n-1")
     pod = kube.machine_of("n-1").spec
     side, slurmd = pod["spec"]["containers"]
@@ -183,7 +189,8 @@ def test_each_wait_of_a_pod_has_its_class(lab):
         lab.command("scontrol", "update", "nodename=n-[1-12]", "state=undrain", status=None)
 
     process, pod = wait_with("n-5", "ContainerCreating")
-    kube.plane.create({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "e"},
+    kube.plane.create({"apiVersion": "v1", "kind": "Event",
+                       "metadata": {"name": f"{pod.ref.partition('@')[0]}.{time.time_ns():x}"},
                        "involvedObject": {"namespace": NAMESPACE, "uid": pod.ref.partition("@")[2]},
                        "reason": "FailedMount", "message": 'secret "key" not found'})
     lab.start_timer()
@@ -241,7 +248,16 @@ def test_a_typo_an_old_token_and_a_429_lose_no_node(lab):
             "subjects": [{"kind": "Group", "group": {"name": "system:serviceaccounts"}}],
             "resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"],
                                "namespaces": ["*"]}]}]}})
-    wait_for("a 429", lambda: "throttled at sky slurm" in lab.sync(status=None).stderr)
+
+    def is_throttled():
+        """Such a level still has one seat, which a request with no body yet takes."""
+        seat = http.client.HTTPSConnection("127.0.0.1", 6443, context=kube.plane.tls)
+        seat.request("POST", PODS, headers={"Authorization": f"Bearer {kube.token}",
+                                            "Content-Type": "application/json",
+                                            "Content-Length": "2"})
+        return "throttled at sky slurm" in lab.sync(status=None).stderr
+
+    wait_for("a 429", is_throttled)
 
     # With wide rights, a namespace that does not exist lists as empty.
     kube.plane.kubeconfig("ours", {"token": "admin"})

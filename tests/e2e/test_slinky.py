@@ -2,11 +2,12 @@
 import re
 
 import pytest
+import yaml
 
 from fakes.kubernetes import Kubernetes
 from fakes.published import DATA
 from fakes.slinky import NAME, Operator
-from lab.cluster import wait_for
+from lab.cluster import ROOT, wait_for
 from lab.oracles import needs_oracles
 
 pytestmark = needs_oracles
@@ -94,7 +95,10 @@ def test_it_is_left_alone_when_that_is_safer(lab, release):
     lab.sync()
     assert "shrinks to that after 1h" in lab.sync("--dry-run").stdout and not kube.calls("scale")
 
-    lab.submit("true", "-N3")
+    job, oversized = lab.submit("true", "-N3"), lab.submit("true", "-c17")
+    said = lab.admin_json("why", "--job", job)
+    assert "has 2 replicas, and should have 3" in said["notes"][0] and "counted" in said["cause"]
+    assert "larger than the shape" in lab.admin_json("why", "--job", oversized)["cause"]
     kube.inject("get", after=lambda reply: operator.write_status() or reply,
                 when=lambda request: request.path.endswith(NAME))
     lab.sync()
@@ -113,7 +117,10 @@ def test_it_is_left_alone_when_that_is_safer(lab, release):
     assert "the autoscaler keda scales it too" in lab.sync(status=1).stderr
     configure(operator, scale=False)
     lab.sync()
-    assert lab.ledger("SELECT replicas, wanted FROM pool") == [(3, 5)]
+    assert f'wanted_replicas{{cloud="kube",nodeset_namespace="slurm",nodeset="{NAME}"}} 5' \
+        in lab.admin("metrics").stdout
+    shipped = yaml.safe_load_all((ROOT / "conf/kubernetes/role.yaml").read_text())
+    assert lab.admin_json("policy", "kube")["rules"] in [each.get("rules") for each in shipped]
 
     configure(operator)
     if release != "v1.0.2":

@@ -52,9 +52,9 @@ class AwsAuth(Issuer):
             "instance": {"instance": True, "metadata_endpoint": self.url},
         }[flow]}
 
-    def check(self, request: Request, service: str) -> None:
+    def check(self, request: Request, service: str, region: str = REGION) -> None:
         secret, token = self.keys.get(signer_of(request), ("", ""))
-        if not secret or not is_signed(request, secret, REGION, service) or \
+        if not secret or not is_signed(request, secret, region, service) or \
                 request.headers.get("x-amz-security-token", "") != token:
             raise Refusal(error(401, "AuthFailure", "AWS was not able to validate the provided "
                                                     "access credentials"))

@@ -89,6 +89,14 @@ class Azure(FakeCloud):
              "ResourceType": "VirtualMachine", "Resources": [other.ref], "EventSource": "Platform"}
             for number, other in enumerate(list(self.machines.values())) if other.doomed]})
 
+    def rights_for(self, request: Request) -> List[str]:
+        """A right is a resource's type, and a verb that follows from the method."""
+        if "/providers/" not in request.path or request.call == "rights":
+            return []
+        space, *rest = request.path.rpartition("/providers/")[2].split("/")
+        verb = {"GET": "read", "PUT": "write", "DELETE": "delete", "POST": "action"}[request.method]
+        return ["/".join([space, *rest[::2], verb])]
+
     def node_of(self, machine: Machine) -> str:
         return machine.hostname
 
@@ -125,11 +133,17 @@ class Azure(FakeCloud):
             ("part", "GET", f"{GROUP}/providers/(?:{PARTS})/([^/]+)", self.get_part),
             ("sweep", "DELETE", f"{GROUP}/providers/(?:{PARTS})/([^/]+)", self.delete_part),
             ("poll", "GET", LOCATION + "/operations/([^/]+)", self.get_operation),
+            ("quota", "GET", LOCATION + "/usages", self.list_usages),
+            ("rights", "GET", GROUP + "/providers/Microsoft.Authorization/permissions",
+             self.list_rights),
+            ("named", "GET", f"({GROUP}/providers/.*/(?:images|subnets)/[^/]+)", self.get_named),
             ("shape", "GET", ".*/Microsoft.Compute/skus", self.list_sizes)]
         for call, method, pattern, handler in routes:
             found = re.fullmatch(pattern, request.path, re.IGNORECASE)
             if found and method == request.method:
                 return call, partial(self.serve_api, request, call, handler, *found.groups())
+        if request.path == "/api/retail/prices":
+            return "price", partial(self.list_prices, request)
         if request.path.startswith("/blob/"):
             return "blob", partial(self.get_blob, request)
         return self.auth.route(request) or (
@@ -295,6 +309,26 @@ class Azure(FakeCloud):
         assert "authorization" not in request.headers and request.query["sig"] == self.signature
         text = self.lab.machines.console(request.path.removeprefix("/blob/"))
         return Reply(200, "\0" * 9 + text + "\0" * 512)
+
+    def list_usages(self, request: Request) -> Reply:
+        return Reply(200, {"value": [{"limit": self.cpu_quota, "name": {"value": name}}
+                                     for name in ("cores", "lowPriorityCores")]})
+
+    def list_rights(self, request: Request) -> Reply:
+        return Reply(200, {"value": [{"actions": ["microsoft.compute/*", "Microsoft.Network/*"],
+                                      "notActions": self.withheld}]})
+
+    def get_named(self, request: Request, name: str) -> Reply:
+        return Reply(200, {"id": name}) if name in (IMAGE, SUBNET) else \
+            error(404, "NotFound", f"Resource {name} not found.")
+
+    def list_prices(self, request: Request) -> Reply:
+        assert "authorization" not in request.headers
+        return Reply(200, {"Items": [
+            {"type": "Consumption", "productName": product, "skuName": sku, "retailPrice": price}
+            for product, sku, price in (("Series Windows", "B", 9), ("Series", "B Low Priority", 8),
+                                        ("Series", "B Spot", self.prices[True]),
+                                        ("Series", "B", self.prices[False]))]})
 
     def list_sizes(self, request: Request) -> Reply:
         assert request.query["$filter"] == f"location eq '{REGION}'"

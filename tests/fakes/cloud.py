@@ -81,6 +81,9 @@ class FakeCloud(Server):
         self.groups: Dict[str, Dict[str, Any]] = {}  # for placement, by name, as asked for
         self.group_quota = 500
         self.spot_capacity = True
+        self.cpu_quota = 10 ** 6  # as it is reported
+        self.prices = {False: 0.086, True: 0.015919}  # by whether it is spot
+        self.withheld: List[str] = []  # rights that the account lacks
         self._agenda: List[Tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
         self.metadata = Metadata(self)
@@ -116,6 +119,10 @@ class FakeCloud(Server):
 
     def answer_metadata(self, machine: Machine, request: Request) -> Reply:
         raise NotImplementedError
+
+    def rights_for(self, request: Request) -> List[str]:
+        """What the cloud's documents say that a call needs."""
+        return []
 
     def node_of(self, machine: Machine) -> str:
         raise NotImplementedError
@@ -221,3 +228,7 @@ class FakeCloud(Server):
     def check(self) -> None:
         super().check()
         assert not self.leaked, f"left behind: {self.leaked}"
+        needed = {right for request in self.requests for right in self.rights_for(request)
+                  if request.headers.get("user-agent", "").startswith("slurmburst")}
+        policy = self.lab.policies.get(self.url)
+        assert not policy or not [right for right in needed if f'"{right}"' not in policy], needed

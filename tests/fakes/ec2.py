@@ -1,6 +1,7 @@
 """A fake EC2. Its behaviour follows Amazon's documents, not what our client needs."""
 import base64
 import fnmatch
+import json
 import secrets
 import ssl
 import time
@@ -24,7 +25,8 @@ CALLS = {"RunInstances": "create", "TerminateInstances": "delete", "GetConsoleOu
          "DescribeLaunchTemplateVersions": "template", "DescribeInstances": "list",
          "DescribeInstanceStatus": "health", "StopInstances": "stop", "StartInstances": "start",
          "CreatePlacementGroup": "group", "DescribePlacementGroups": "groups",
-         "DeletePlacementGroup": "sweep"}
+         "DeletePlacementGroup": "sweep", "DescribeSubnets": "subnet",
+         "DescribeSpotPriceHistory": "spot"}
 
 
 class Ec2(FakeCloud):
@@ -81,6 +83,14 @@ class Ec2(FakeCloud):
             request.path.removeprefix("/latest/meta-data/"))
         return Reply(200, value) if value else Reply(404)
 
+    def rights_for(self, request: Request) -> List[str]:
+        if request.call == "token":
+            return []
+        return [{"price": "pricing:GetProducts", "quota": "servicequotas:GetServiceQuota"}.get(
+            request.call, f"ec2:{request.form.get('Action')}"), *(
+            right for word, right in ((b"TagSpecification", "ec2:CreateTags"),
+                                      (b"IamInstanceProfile", "iam:PassRole")) if word in request.body)]
+
     def node_of(self, machine: Machine) -> str:
         """By Slurm's own reading of the hostlist, not ours."""
         if "nodes" not in machine.spec["shared"]:
@@ -108,11 +118,14 @@ class Ec2(FakeCloud):
         super().preempt(ref, stops)
 
     def route(self, request: Request) -> Route:
+        if "x-amz-target" in request.headers:
+            return "price" if "Price" in request.headers["x-amz-target"] else "quota", \
+                partial(self.serve_json, request)
         signing_in = self.auth.route(request)
         if signing_in:
             return signing_in
         form = request.form
-        call = CALLS[form["Action"]]
+        call = "rehearse" if "DryRun" in form else CALLS[form["Action"]]
         if call == "list" and ("InstanceId.1" in form or "launch-index" in form.values()):
             call = "get"
         return call, partial(self.serve_api, request, call, tree(form))
@@ -123,6 +136,32 @@ class Ec2(FakeCloud):
         if not self.calls_allowed.get(call, self.calls_allowed["other"]).take():
             return self.refusal("throttled")
         return answer(ask["Action"], getattr(self, f"on_{call}")(ask))
+
+    def serve_json(self, request: Request) -> Reply:
+        assert "x-amz-target" in request.headers["authorization"]
+        if request.call == "quota":
+            self.auth.check(request, "servicequotas")
+            assert request.json["ServiceCode"] == "ec2"
+            return Reply(200, {"Quota": {"QuotaName": "Running On-Demand Standard instances",
+                                         "Value": float(self.cpu_quota)}})
+        self.auth.check(request, "pricing", "us-east-1")
+        asked = {each["Field"]: each["Value"] for each in request.json["Filters"]}
+        product = {"terms": {"OnDemand": {"SKU.TERM": {"priceDimensions": {"SKU.TERM.RATE": {
+            "unit": "Hrs", "pricePerUnit": {"USD": f"{self.prices[False]:.10f}"}}}}}}}
+        return Reply(200, {"PriceList": [json.dumps(product)] * (asked["instanceType"] in TYPES)})
+
+    def on_spot(self, ask: Tree) -> Tree:
+        return {"spotPriceHistorySet": [{"spotPrice": f"{self.prices[True] * share:.6f}"}
+                                        for share in (0.5, 1, 0.7)]}
+
+    def on_subnet(self, ask: Tree) -> Tree:
+        if not set(ask["SubnetId"]) <= set(self.PLACES):
+            raise refuse("InvalidSubnetID.NotFound", f"{ask['SubnetId']} does not exist")
+        return {"subnetSet": [{"subnetId": name} for name in ask["SubnetId"]]}
+
+    def on_rehearse(self, ask: Tree) -> Tree:
+        raise Refusal(self.refusal("denied") if self.withheld else
+                      error(412, "DryRunOperation", "Request would have succeeded"))
 
     def _count(self, call: str, machines: int) -> None:
         if not self.machines_allowed[call].take(machines):

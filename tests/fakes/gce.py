@@ -29,6 +29,16 @@ MACHINE_TYPES: Dict[str, Dict[str, Any]] = {
     "a2-highgpu-2g": {"guestCpus": 24, "memoryMb": 174080, "accelerators": [
         {"guestAcceleratorType": "nvidia-tesla-a100", "guestAcceleratorCount": 2}]},
 }
+RIGHTS = {
+    "create": "instances.create instances.setLabels instances.setMetadata disks.create "
+              "images.useReadOnly subnetworks.use",
+    "list": "instances.list", "get": "instances.get", "console": "instances.getSerialPortOutput",
+    "delete": "instances.delete", "stop": "instances.stop", "start": "instances.start",
+    "group": "resourcePolicies.create", "groups": "resourcePolicies.list",
+    "sweep": "resourcePolicies.delete", "wait": "regionOperations.get",
+    "poll": "zoneOperations.get", "operations": "zoneOperations.list", "shape": "machineTypes.get",
+    "types": "machineTypes.list", "image": "images.get", "subnet": "subnetworks.get",
+    "quota": "regions.get", "project": "projects.get", "template": "instanceTemplates.get"}
 Resource = Dict[str, Any]
 
 
@@ -85,6 +95,15 @@ class Gce(FakeCloud):
             return Reply(404)
         return Reply(200, "TRUE" if machine.doomed else "FALSE")
 
+    def rights_for(self, request: Request) -> List[str]:
+        rights = RIGHTS.get(request.call, "").split()
+        if request.call == "create":
+            rights += [right for word, right in (
+                (b'"tags"', "instances.setTags"), (b"serviceAccounts", "instances.setServiceAccount"),
+                (b"resourcePolicies", "resourcePolicies.use"),
+                (b"sourceInstanceTemplate", "instanceTemplates.useReadOnly")) if word in request.body]
+        return [f"compute.{right}" for right in rights]
+
     def node_of(self, machine: Machine) -> str:
         return machine.ref.removesuffix("-" + machine.tags.get("slurmburst-batch", "planted"))
 
@@ -105,6 +124,9 @@ class Gce(FakeCloud):
         signing_in = self.auth.route(request)
         if signing_in:
             return signing_in
+        if request.path == f"/v1/projects/{PROJECT}:testIamPermissions":
+            return "rights", lambda: Reply(200, {"permissions": [
+                right for right in request.json["permissions"] if right not in self.withheld]})
         zone, region = r"zones/([^/]+)", r"regions/([^/]+)"
         routes: List[Tuple[str, str, str, Callable[..., Resource]]] = [
             ("create", "POST", zone + "/instances/bulkInsert", self.bulk_insert),
@@ -121,9 +143,14 @@ class Gce(FakeCloud):
             ("poll", "GET", zone + "/operations/([^/]+)", self.get_operation),
             ("operations", "GET", zone + "/operations", self.list_operations),
             ("shape", "GET", zone + "/machineTypes/([^/]+)", self.get_machine_type),
+            ("types", "GET", "aggregated/machineTypes", self.list_machine_types),
+            ("image", "GET", "global/images/(.+)", self.get_image),
+            ("subnet", "GET", region + "/subnetworks/([^/]+)", self.get_subnet),
+            ("quota", "GET", region, self.get_region),
+            ("project", "GET", "", lambda request: {"kind": "compute#project"}),
             ("template", "GET", "global/instanceTemplates/([^/]+)", self.get_template)]
         for call, method, pattern, handler in routes:
-            found = re.fullmatch(f"/compute/v1/projects/([^/]+)/{pattern}", request.path)
+            found = re.fullmatch(f"/compute/v1/projects/([^/]+){pattern and '/'}{pattern}", request.path)
             if found and method == request.method:
                 return call, partial(self.serve_api, request, handler, *found.groups())
         self.violations.append(f"no such call: {request.method} {request.path}")
@@ -335,8 +362,28 @@ class Gce(FakeCloud):
             raise not_found(f"projects/{PROJECT}/zones/{zone}/operations/{name}")
         return self.operations[name]
 
+    def get_image(self, request: Request, name: str) -> Resource:
+        if not IMAGE.endswith(f"/images/{name}"):
+            raise not_found(f"projects/{PROJECT}/global/images/{name}")
+        return {"kind": "compute#image"}
+
+    def get_subnet(self, request: Request, region: str, name: str) -> Resource:
+        if name != "hpc":
+            raise not_found(f"projects/{PROJECT}/regions/{region}/subnetworks/{name}")
+        return {"kind": "compute#subnetwork"}
+
+    def get_region(self, request: Request, name: str) -> Resource:
+        return {"kind": "compute#region", "quotas": [
+            {"metric": metric, "limit": float(limit), "usage": 0.0} for metric, limit in (
+                ("CPUS", self.cpu_quota), ("C2_CPUS", self.cpu_quota), ("PREEMPTIBLE_CPUS", 0))]}
+
+    def list_machine_types(self, request: Request) -> Resource:
+        found = [{"name": name} for name in MACHINE_TYPES
+                 if matches({"name": name}, request.query["filter"])]
+        return {"items": {f"zones/{zone}": {"machineTypes": found} for zone in self.PLACES}}
+
     def get_machine_type(self, request: Request, zone: str, name: str) -> Resource:
-        if name not in MACHINE_TYPES:
+        if name not in MACHINE_TYPES or zone == "europe-west4-z":
             raise not_found(f"projects/{PROJECT}/zones/{zone}/machineTypes/{name}")
         return {"kind": "compute#machineType", "name": name, "zone": zone, **MACHINE_TYPES[name]}
 

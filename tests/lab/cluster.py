@@ -3,6 +3,7 @@
 Only for use inside isolation.isolated().
 """
 import getpass
+import json
 import os
 import re
 import shutil
@@ -63,6 +64,7 @@ class Lab:
         self.machines = Machines(directory / "machines", directory / "munge.key")
         self.slurmctld: Optional["subprocess.Popen[bytes]"] = None
         self.checks: List[Callable[[], None]] = []
+        self.policies: Dict[str, str] = {}  # by endpoint; each fake checks its calls against them
         self.ticking = threading.Event()
         self.timer: Optional[threading.Thread] = None
 
@@ -154,8 +156,21 @@ class Lab:
         return int(re.sub(r"\D", "", self.out("slurmd", "-V"))[:4])
 
     def generate(self, *arguments: Union[str, Path], status: int = 0) -> Result:
-        return self.program("slurmburst", "generate", self.dir / "cluster.yaml", *arguments,
-                            status=status)
+        result = self.program("slurmburst", "generate", self.dir / "cluster.yaml", *arguments,
+                              status=status)
+        path = self.etc / "config.yaml"
+        for name, cloud in yaml.safe_load(path.read_text())["clouds"].items() \
+                if path.exists() and not status else []:
+            if "endpoint" in cloud:
+                self.policies[cloud["endpoint"]] = self.policies.get(cloud["endpoint"], "") + \
+                    self.admin("policy", name).stdout
+        return result
+
+    def admin(self, *arguments: Union[str, Path], status: Optional[int] = 0) -> Result:
+        return self.program("slurmburst", *arguments, status=status)
+
+    def admin_json(self, *arguments: str, status: Optional[int] = 0) -> Any:
+        return json.loads(self.admin(*arguments, "--json", status=status).stdout)
 
     def start(self, *site_lines: str, **changes: Any) -> None:
         """From cluster.yaml to a running controller."""

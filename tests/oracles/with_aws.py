@@ -76,15 +76,11 @@ def sign(cases: List[Dict[str, Any]]) -> List[str]:
     return headers
 
 
-def furnish(url: str) -> Dict[str, str]:
-    """In moto: a user who may do only what docs/ec2.md lists, an image and a subnet."""
+def furnish(url: str, policy: str) -> Dict[str, str]:
+    """In moto: a user who has only that policy, an image and a subnet."""
     iam, ec2 = connect("iam", url), connect("ec2", url)
-    actions = ["RunInstances", "CreateTags", "TerminateInstances", "DescribeInstances",
-               "DescribeImages", "DescribeInstanceTypes"]
     iam.create_user(UserName="burst")
-    iam.put_user_policy(UserName="burst", PolicyName="burst", PolicyDocument=json.dumps({
-        "Version": "2012-10-17", "Statement": [{
-            "Effect": "Allow", "Action": [f"ec2:{name}" for name in actions], "Resource": "*"}]}))
+    iam.put_user_policy(UserName="burst", PolicyName="burst", PolicyDocument=policy)
     key = iam.create_access_key(UserName="burst")["AccessKey"]
     return {"id": key["AccessKeyId"], "secret": key["SecretAccessKey"],
             "image": ec2.describe_images()["Images"][0]["ImageId"],

@@ -1,6 +1,7 @@
 /* cloud.c - one cloud in memory, behind three provider tables, each with the habits of a real one:
  * "named" takes names and answers with an operation; "numbered" gives ids at once, and lists what
  * it has terminated; "single" takes a call for each machine, and leaves those that fail. */
+#include "cloud/keys.h"
 #include "sim.h"
 
 enum {
@@ -61,6 +62,27 @@ static void check_no_twin(Sim *sim, const Machine *machine)
             sim_fail(sim, "%s duplicates %s", machine->ref, other->ref);
 }
 
+static double price_of(const Sim *sim, const Machine *machine)
+{
+    EACH (const Offer, offer, ((const NodeSet *)sim->config->nodesets->pdata[0])->offers)
+        if (same(offer->cloud, machine->cloud))
+            return offer->price;
+    return 0;
+}
+
+/* A ledger that has been replaced cannot count what it never knew. */
+static void check_budget(Sim *sim)
+{
+    double hourly = 0;
+
+    EACH (const Machine, machine, sim->ledger_number == 1 ? sim->machines : NULL)
+        if (machine->state <= INSTANCE_RUNNING && !machine->doomed &&
+            same(machine->owner, sim->config->owner))
+            hourly += price_of(sim, machine);
+    if (hourly > ((const NodeSet *)sim->config->nodesets->pdata[0])->budget.hourly)
+        sim_fail(sim, "machines for %g an hour are running, which passes the budget", hourly);
+}
+
 static Machine *add_machine(Sim *sim, const Create *create, const char *node, const char *owner,
                             gboolean doomed)
 {
@@ -93,6 +115,7 @@ static Machine *add_machine(Sim *sim, const Create *create, const char *node, co
     sim_say(sim, "the cloud makes %s for %s%s", machine->ref, node, doomed ? ", in vain" : "");
     check_no_twin(sim, machine);
     g_ptr_array_add(sim->machines, machine);
+    check_budget(sim);
     sim->tally->machines++;
     return machine;
 }
@@ -417,6 +440,7 @@ static gboolean start(Cloud *cloud, const char *location, const char *ref, Progr
         check_no_twin(sim, machine);
         machine->state = INSTANCE_STARTING;
         machine->registered = machine->doomed = FALSE;
+        check_budget(sim);
         sim->tally->warm_starts++;
     }
     progress->made = -1;
@@ -424,7 +448,9 @@ static gboolean start(Cloud *cloud, const char *location, const char *ref, Progr
 }
 
 static const Key no_keys[] = { { 0 } };
-static const Key offer_keys[] = { { "zone", KEY_TEXT, KEY_LIST, .help = "a zone" }, { 0 } };
+static const Key offer_keys[] = { { "zone", KEY_TEXT, KEY_LIST, .help = "a zone" },
+                                  KEY_ROW_PRICE,
+                                  { 0 } };
 
 #define ABLE .stops = TRUE, .has_groups = TRUE
 #define CALLS                                                                                 \

@@ -51,7 +51,7 @@ static int on_open(sqlite3 *db, char **message, const void *api)
 void ledgers_prepare(void)
 {
     numbers = g_hash_table_new(NULL, NULL);
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    heap_prepare();
     sqlite3_vfs_register(sqlite3_vfs_find("memdb"), TRUE);
     sqlite3_auto_extension((void (*)(void))on_open);
 }

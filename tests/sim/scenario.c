@@ -15,7 +15,15 @@
     "timeouts: {resume: 120s, suspend: 5s, idle: 15s}\n"                          \
     "sync: {interval: 20s, listing_lag: 20s, orphan_grace: 30s, cooldown: 15s}\n" \
     "clouds: {a: {type: %s}, b: {type: %s}}\n"                                    \
-    "nodesets: {n: {%s, max: 6, offers: [{cloud: a, zone: [x, y]}, {cloud: b, zone: z}]}}\n"
+    "nodesets: {n: {%s%s, max: 6, offers: [{cloud: a, zone: [x, y], price: 1},\n" \
+    "  {cloud: b, zone: z, price: 1.25}]}}\n"
+
+/* Enough for two spare nodes beside the widest job. */
+#define BUDGET ", budget: {hourly: 5.25}"
+
+enum {
+    SEEDS_A_BUDGET = 10
+};
 
 static const char *const policies[] = { "min: 0",
                                         "min: 1",
@@ -24,7 +32,8 @@ static const char *const policies[] = { "min: 0",
                                         "placement: compact",
                                         "exclusive: true",
                                         "spare: 2" };
-static Config *configs[3 * G_N_ELEMENTS(policies)];
+#define KINDS (3 * G_N_ELEMENTS(policies))
+static Config *configs[2 * KINDS]; /* the second half have a budget */
 
 Config *sim_prepare(const char *directory)
 {
@@ -33,9 +42,9 @@ Config *sim_prepare(const char *directory)
 
     ledgers_prepare();
     for (guint i = 0; i < G_N_ELEMENTS(configs); i++) {
-        g_autofree char *text =
-            g_strdup_printf(CLUSTER, sim_cloud_types[i % 3]->name,
-                            sim_cloud_types[(i + 1) % 3]->name, policies[i / 3]);
+        g_autofree char *text = g_strdup_printf(CLUSTER, sim_cloud_types[i % 3]->name,
+                                                sim_cloud_types[(i + 1) % 3]->name,
+                                                policies[i % KINDS / 3], i < KINDS ? "" : BUDGET);
 
         configs[i] = config_parse(path, text, strlen(text), CONFIG_SOURCE, sim_cloud_types, NULL);
         config_set_identity(configs[i], "simulated", owner);
@@ -287,8 +296,8 @@ static void play(Sim *sim)
 
 char *sim_run(guint32 seed, gboolean verbose, Tally *tally, guint *trace)
 {
-    Sim sim = { configs[seed % G_N_ELEMENTS(configs)], g_rand_new_with_seed(seed), tally,
-                .verbose = verbose, .now_ms = START_MS };
+    Sim sim = { configs[seed % KINDS + (seed % SEEDS_A_BUDGET ? 0 : KINDS)],
+                g_rand_new_with_seed(seed), tally, .verbose = verbose, .now_ms = START_MS };
     guint handler = g_log_set_handler(LOG_DOMAIN, G_LOG_LEVEL_MASK, on_log, &sim);
 
     world_begin(&sim);

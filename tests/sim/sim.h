@@ -160,6 +160,7 @@ gboolean process_send(Process *process, gboolean may_stall);
 gboolean process_receive(Process *process);
 
 /* ledger.c */
+void heap_prepare(void);
 void ledgers_prepare(void);
 void ledgers_watch(Sim *sim);
 gboolean ledger_was_replaced(const Sim *sim, gint64 from_ms, gint64 to_ms);

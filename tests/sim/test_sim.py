@@ -39,6 +39,9 @@ PLANTS = {
         "engine/calls.c", [("&query, ours, &next, error))\n            return NULL;",
                             "&query, ours, &next, NULL))\nreturn instances_new();")],
         "took a failed listing"),
+    "a-budget-checked-only-in-the-plan": (
+        "engine/committing.c", [("    if (!engine->config->has_budget)\n", "    if (nodeset)\n")],
+        "passes the budget"),
 }
 
 

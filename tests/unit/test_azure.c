@@ -183,6 +183,19 @@ static void test_recorded_size(void)
     g_assert_false(azure_read_shape(size, &(Offer){ .place = "1" }, &shape, NULL));
 }
 
+static void test_recorded_audits(void)
+{
+    g_autoptr(Json) usages = recorded("azure-usages.json");
+    g_autoptr(Json) prices = recorded("azure-retail-prices.json");
+
+    if (!usages || !prices)
+        return;
+    g_assert_cmpfloat(azure_read_usage(json_at(usages, "body"), "cores"), ==, 100);
+    g_assert_cmpfloat(azure_read_usage(json_at(usages, "body"), "lowPriorityCores"), ==, -1);
+    g_assert_cmpfloat(azure_read_price(json_at(prices, "body"), FALSE), ==, 0.086);
+    g_assert_cmpfloat(azure_read_price(json_at(prices, "body"), TRUE), ==, 0.015919);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -192,5 +205,6 @@ int main(int argc, char **argv)
     g_test_add_func("/azure/recorded/machines", test_recorded_machines);
     g_test_add_func("/azure/recorded/size", test_recorded_size);
     g_test_add_func("/azure/sovereign-hosts", test_sovereign_hosts);
+    g_test_add_func("/azure/recorded-audits", test_recorded_audits);
     return g_test_run();
 }

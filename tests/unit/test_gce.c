@@ -188,6 +188,20 @@ static void test_recorded_resources(void)
     g_assert_null(instance->cluster);
 }
 
+static void test_recorded_audits(void)
+{
+    g_autoptr(Json) project = recorded("gce-project-quotas.json");
+    g_autoptr(Json) page = recorded("gce-aggregated-last-page.json");
+    g_autoptr(GPtrArray) zones = strings_new();
+
+    if (!project || !page)
+        return;
+    g_assert_cmpfloat(gce_read_quota(json_at(project, "body"), "FIREWALLS"), ==, 100);
+    g_assert_cmpfloat(gce_read_quota(json_at(project, "body"), "CPUS_ALL_REGIONS"), ==, -1);
+    g_assert_null(gce_read_zones(json_at(page, "body"), zones));
+    g_assert_cmpuint(zones->len, ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -198,5 +212,6 @@ int main(int argc, char **argv)
     g_test_add_func("/gce/recorded/preemption", test_recorded_preemption);
     g_test_add_func("/gce/pages", test_pages);
     g_test_add_func("/gce/primary-interface", test_primary_interface);
+    g_test_add_func("/gce/recorded-audits", test_recorded_audits);
     return g_test_run();
 }

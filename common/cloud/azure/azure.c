@@ -199,17 +199,24 @@ static GHashTable *read_catalogue(Cloud *cloud, GError **error)
     return NULL;
 }
 
-static gboolean azure_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError **error)
+Json *azure_size(Cloud *cloud, const Offer *offer, GError **error)
 {
     Azure *azure = cloud->state;
     g_autofree char *name = g_ascii_strdown(offer->machine, -1);
 
     if (!azure->sizes && !(azure->sizes = read_catalogue(cloud, error)))
-        return FALSE;
+        return NULL;
     if (!g_hash_table_contains(azure->sizes, name))
-        return fail_cloud(error, FAULT_NOT_FOUND, "%s has no such size",
-                          doc_text(cloud->settings, "region"));
-    return azure_read_shape(g_hash_table_lookup(azure->sizes, name), offer, shape, error);
+        fail_cloud(error, FAULT_NOT_FOUND, "%s has no such size",
+                   doc_text(cloud->settings, "region"));
+    return g_hash_table_lookup(azure->sizes, name);
+}
+
+static gboolean azure_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError **error)
+{
+    Json *size = azure_size(cloud, offer, error);
+
+    return size && azure_read_shape(size, offer, shape, error);
 }
 
 /* A machine's name has 64 characters, and the batch's id takes nine of them. */
@@ -258,4 +265,8 @@ const Provider azure_provider = {
     .sweep = azure_sweep,
     .console = azure_console,
     .shape = azure_shape,
+    .rehearse = azure_rehearse,
+    .quota = azure_quota,
+    .price = azure_price,
+    .policy = azure_policy,
 };

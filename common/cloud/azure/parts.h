@@ -46,6 +46,18 @@ Json *azure_get(Cloud *cloud, const GString *url, GError **error);
 /* The same for a page of a list, whose items are under "value". Sets `next` to its link or NULL. */
 Json *azure_get_page(Cloud *cloud, const GString *url, const char **next, GError **error);
 
+/* azure.c: the catalogue's entry for an offer's size. Borrowed. */
+Json *azure_size(Cloud *cloud, const Offer *offer, GError **error);
+
+/* audit.c */
+gboolean azure_rehearse(Cloud *cloud, const Order *order, GError **error);
+gboolean azure_quota(Cloud *cloud, const Offer *offer, Quota *quota, GError **error);
+gboolean azure_price(Cloud *cloud, const Offer *offer, double *hourly, GError **error);
+Json *azure_policy(const Cloud *cloud);
+/* Pure: the limit of that name, or -1; and the price of Linux, or NAN. */
+double azure_read_usage(Json *page, const char *name);
+double azure_read_price(Json *page, gboolean spot);
+
 /* listing.c */
 gboolean azure_list_page(Cloud *cloud, const Query *query, GPtrArray *instances, char **next,
                          GError **error);

@@ -60,3 +60,45 @@ Json *ec2_call(Cloud *cloud, const GString *form, const XmlRecords *records, GEr
 
     return reply ? aws_read_reply(reply, action, records, error) : NULL;
 }
+
+typedef struct {
+    Cloud *cloud;
+    const JsonCall *call;
+} Sender;
+
+static HttpReply *send_json(void *data, const Request *request, const char *key, GError **error)
+{
+    const Sender *sender = data;
+    Request whole = *request;
+    g_auto(GStrv) headers = aws_sign(key, sender->call->region, sender->call->service, request,
+                                     world_now_ms(sender->cloud->client.world));
+
+    whole.headers = (const char *const *)headers;
+    return client_send(&sender->cloud->client, &whole, error);
+}
+
+Json *aws_call_json(Cloud *cloud, const JsonCall *call, Json *body, GError **error)
+{
+    static const Signer signer = { send_json, aws_is_stale };
+    g_autofree char *public = aws_public_endpoint(call->host, call->region),
+                    *text = json_write(body);
+    g_autoptr(GString) url =
+        g_string_append_c(url_new(doc_text(cloud->settings, "endpoint") ?: public), '/');
+    const Request request = { "POST", url->str, "application/x-amz-json-1.1", text,
+                              .headers = CHOICES("x-amz-target", call->target) };
+    g_autoptr(HttpReply) reply =
+        credential_send_signed(cloud->state, &signer, &(Sender){ cloud, call }, &request, error);
+
+    if (!reply || reply->status == 200)
+        return reply ? reply_json(reply, error) : NULL;
+
+    g_autoptr(Json) refusal = json_parse(reply->body->str, reply->body->len, NULL);
+    const char *type = json_text(refusal, "__type") ?: call->target;
+
+    fault_set(error,
+              strstr(type, "AccessDenied") ? FAULT_DENIED
+              : strstr(type, "Throttling") ? FAULT_THROTTLED
+                                           : reply_fault(reply),
+              type, json_text(refusal, "message") ?: json_text(refusal, "Message"));
+    return NULL;
+}

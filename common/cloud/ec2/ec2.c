@@ -116,12 +116,15 @@ static gboolean describe_instances(Cloud *cloud, const GString *form, GPtrArray 
     return page != NULL;
 }
 
-static GString *list_form(const Cloud *cloud, const char *batch_id)
+static GString *list_form(const Cloud *cloud, const Query *query)
 {
     GString *form = ec2_form("DescribeInstances");
 
-    add_filter(form, 1, "tag:" TAG_CLUSTER, cloud->config->id);
-    add_filter(form, 2, "tag:" TAG_BATCH, batch_id);
+    const char *value = NULL;
+    g_autofree char *tag = g_strconcat("tag:", cloud_query_tag(cloud, query, &value), NULL);
+
+    add_filter(form, 1, tag, value);
+    add_filter(form, 2, "tag:" TAG_BATCH, query->batch_id);
     return form;
 }
 
@@ -145,7 +148,7 @@ static gboolean ec2_list_page(Cloud *cloud, const Query *query, GPtrArray *insta
                               GError **error)
 {
     const char *cursor = query->cursor ?: query->batch_id ? "i" : "s";
-    g_autoptr(GString) form = list_form(cloud, query->batch_id);
+    g_autoptr(GString) form = list_form(cloud, query);
     g_autofree char *token = NULL;
 
     if (cursor[0] == 's') {
@@ -171,7 +174,7 @@ static GString *get_form(const Cloud *cloud, const Launch *launch)
         return form;
     }
 
-    GString *form = list_form(cloud, launch->batch->id);
+    GString *form = list_form(cloud, &(Query){ .batch_id = launch->batch->id });
     g_autoptr(Hostlist) nodes = hostlist_parse(launch->batch->nodes ?: "", NULL);
     g_autofree char *index = g_strdup_printf("%d", nodes ? hostlist_find(nodes, launch->node) : -1);
 
@@ -351,4 +354,8 @@ const Provider ec2_provider = {
     .sweep = ec2_sweep,
     .console = ec2_console,
     .shape = ec2_shape,
+    .rehearse = ec2_rehearse,
+    .quota = ec2_quota,
+    .price = ec2_price,
+    .policy = ec2_policy,
 };

@@ -16,7 +16,8 @@ gboolean ec2_check_offer(const Doc *offer, GError **error);
 /* sigv4.c: pure. A key is its id, its secret and any session token, one to a line. */
 Secret *aws_key_new(const char *id, const char *secret, const char *token);
 
-/* Names and values in turn, up to a NULL, of the headers that sign a form POST. */
+/* Names and values in turn, up to a NULL, of the headers that sign a POST. The request may have one
+ * of its own, x-amz-target. */
 char **aws_sign(const char *key, const char *region, const char *service, const Request *request,
                 gint64 now_ms);
 
@@ -38,6 +39,19 @@ GString *ec2_form(const char *action);
 
 /* What the reply's root holds, less `records`, which may be NULL. */
 Json *ec2_call(Cloud *cloud, const GString *form, const XmlRecords *records, GError **error);
+
+/* A call to one of AWS's JSON services. `host` is the start of its public name. */
+typedef struct {
+    const char *service, *host, *region, *target;
+} JsonCall;
+
+Json *aws_call_json(Cloud *cloud, const JsonCall *call, Json *body, GError **error);
+
+/* audit.c */
+gboolean ec2_rehearse(Cloud *cloud, const Order *order, GError **error);
+gboolean ec2_quota(Cloud *cloud, const Offer *offer, Quota *quota, GError **error);
+gboolean ec2_price(Cloud *cloud, const Offer *offer, double *hourly, GError **error);
+Json *ec2_policy(const Cloud *cloud);
 
 /* replies.c: pure. */
 void aws_read_refusal(const HttpReply *reply, GError **error);

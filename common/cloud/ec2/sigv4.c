@@ -92,9 +92,18 @@ char **aws_sign(const char *key, const char *region, const char *service, const 
                               host,
                               "x-amz-date",
                               stamp,
-                              token ? "x-amz-security-token" : NULL,
-                              token,
+                              NULL,
+                              NULL,
+                              NULL,
+                              NULL,
                               NULL };
+    const char **more = headers + 6;
+
+    if (token)
+        *more++ = "x-amz-security-token", *more++ = token;
+    if (request->headers)
+        *more++ = request->headers[0], *more = request->headers[1];
+
     g_autoptr(GString) names = g_string_new(NULL);
     g_autofree char *digest = digest_request(request, headers, names);
     g_autofree char *text = g_strjoin("\n", ALGORITHM, stamp, scope, digest, NULL);

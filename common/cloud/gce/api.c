@@ -33,6 +33,21 @@ GString *gce_region_url(const Cloud *cloud, const char *zone, const char *collec
     return url;
 }
 
+GString *gce_resource_url(const Cloud *cloud, const char *path)
+{
+    GString *url = root_url(cloud);
+    const char *whole = g_str_has_prefix(path, "https:") || g_str_has_prefix(path, "projects/")
+                            ? strstr(path, "projects/")
+                            : NULL;
+
+    if (whole)
+        g_string_append_printf(url, "/%s", whole);
+    else
+        g_string_append_printf(url, "/projects/%s%s%s", doc_text(cloud->settings, "project"),
+                               *path ? "/" : "", path);
+    return url;
+}
+
 Json *gce_call(Cloud *cloud, const char *method, const GString *url, const char *body,
                GError **error)
 {

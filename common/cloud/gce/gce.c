@@ -96,7 +96,9 @@ static gboolean gce_list_page(Cloud *cloud, const Query *query, GPtrArray *insta
     g_autoptr(GString) url = gce_zone_url(cloud, query->location, "instances");
     g_autoptr(GString) filter = g_string_new(NULL);
 
-    g_string_printf(filter, "(labels." TAG_CLUSTER " = \"%s\")", cloud->config->id);
+    const char *value = NULL, *tag = cloud_query_tag(cloud, query, &value);
+
+    g_string_printf(filter, "(labels.%s = \"%s\")", tag, value);
     if (query->batch_id)
         g_string_append_printf(filter, " AND (labels." TAG_BATCH " = \"%s\")", query->batch_id);
     url_add_query(url, "filter", filter->str);
@@ -266,6 +268,8 @@ static gboolean gce_shape(Cloud *cloud, const Offer *offer, Shape *shape, GError
     url_add_segment(url, machine);
 
     g_autoptr(Json) type = gce_call(cloud, "GET", url, NULL, error);
+    if (!type && error && fault_of(*error) == FAULT_NOT_FOUND)
+        gce_suggest_zones(cloud, machine, *error);
     if (!type || !gce_read_machine_type(type, shape, error))
         return FALSE;
     gce_adjust_shape(whole, shape);
@@ -317,4 +321,7 @@ const Provider gce_provider = {
     .sweep = gce_sweep,
     .console = gce_console,
     .shape = gce_shape,
+    .rehearse = gce_rehearse,
+    .quota = gce_quota,
+    .policy = gce_policy,
 };

@@ -64,6 +64,7 @@ const Key gce_offer_keys[] = {
     { "reservation", KEY_TEXT, .help = "a reservation's name, or projects/P/reservations/R",
       .pattern = RESOURCE },
     KEY_ROW_PUBLIC_ADDRESS,
+    KEY_ROW_PRICE,
     KEY_ROW_LABELS,
     KEY_ROW_SMT,
     KEY_ROW_REQUEST,

@@ -26,6 +26,19 @@ Json *gce_template(Cloud *cloud, const Offer *offer, GError **error);
 /* What a template is called in a request. */
 char *gce_template_path(const Cloud *cloud, const char *name);
 
+/* A path or link that cluster.yaml gives, under the configured endpoint. */
+GString *gce_resource_url(const Cloud *cloud, const char *path);
+
+/* audit.c */
+gboolean gce_rehearse(Cloud *cloud, const Order *order, GError **error);
+gboolean gce_quota(Cloud *cloud, const Offer *offer, Quota *quota, GError **error);
+Json *gce_policy(const Cloud *cloud);
+/* Adds to an error's message the zones that do have a machine type. */
+void gce_suggest_zones(Cloud *cloud, const char *machine, GError *error);
+/* Pure: a `metric` of a project or region, or -1; and a page of an aggregated list of types. */
+double gce_read_quota(Json *owner, const char *metric);
+const char *gce_read_zones(Json *page, GPtrArray *zones);
+
 /* groups.c */
 gboolean gce_make_group(Cloud *cloud, const Batch *batch, GError **error);
 gboolean gce_list_groups(Cloud *cloud, const char *location, GPtrArray *debris, GError **error);

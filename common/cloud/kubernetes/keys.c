@@ -48,6 +48,7 @@ const Key kube_offer_keys[] = {
     { "privileged", KEY_BOOL, .help = "whether slurmd may manage cgroups" },
     { "host_network", KEY_BOOL, .help = "whether pods use their host's address" },
     { "grace", KEY_DURATION, .help = "the time a pod may wait for a host", .fallback = "2m" },
+    KEY_ROW_PRICE,
     KEY_ROW_LABELS,
     KEY_ROW_REQUEST,
     { 0 },

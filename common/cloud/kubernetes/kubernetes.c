@@ -68,9 +68,9 @@ static gboolean kube_list_page(Cloud *cloud, const Query *query, GPtrArray *inst
                                GError **error)
 {
     g_autoptr(GString) path = kube_path(NULL, query->location, "pods");
-    g_autofree char *selector =
-        g_strconcat(TAG_CLUSTER "=", cloud->config->id, query->batch_id ? "," TAG_BATCH "=" : NULL,
-                    query->batch_id, NULL);
+    const char *value = NULL, *tag = cloud_query_tag(cloud, query, &value);
+    g_autofree char *selector = g_strconcat(
+        tag, "=", value, query->batch_id ? "," TAG_BATCH "=" : NULL, query->batch_id, NULL);
     g_autofree char *token = NULL;
 
     url_add_query(path, "labelSelector", selector);
@@ -164,6 +164,64 @@ static gboolean kube_shape(Cloud *cloud, const Offer *offer, Shape *shape, GErro
     return pod != NULL;
 }
 
+/* A dry run passes a pod whose Secret does not exist. */
+static gboolean kube_rehearse(Cloud *cloud, const Order *order, GError **error)
+{
+    g_autofree char *request = kube_prepare(cloud, order, error);
+    g_autoptr(Json) pod = request ? json_parse(request, strlen(request), error) : NULL;
+    g_autoptr(GString) path = kube_path(NULL, order->offer->location, "pods");
+
+    if (!pod)
+        return FALSE;
+    kube_name_pod(pod, order->nodes->pdata[0], order->batch->id);
+    url_add_query(path, "fieldValidation", "Strict");
+    url_add_query(path, "dryRun", "All");
+
+    g_autoptr(Json) accepted = kube_call(cloud, "POST", path, pod, error);
+
+    return accepted != NULL;
+}
+
+static Json *allow(Json *role, const char *group, const char *resource, const char *const *verbs)
+{
+    Json *rule = json_append_object(role, "rules");
+
+    json_append(rule, "apiGroups", json_object_new_string(group));
+    json_append(rule, "resources", json_object_new_string(resource));
+    for (; *verbs; verbs++)
+        json_append(rule, "verbs", json_object_new_string(*verbs));
+    return rule;
+}
+
+static Json *kube_policy(const Cloud *cloud)
+{
+    g_autoptr(GPtrArray) offers = cloud_permissions(
+                             cloud, (const Permission[]){ { "pods", "namespace" }, { 0 } }),
+                         pools = g_ptr_array_new();
+    Json *role = json_object_new_object();
+
+    json_set_text(role, "apiVersion", "rbac.authorization.k8s.io/v1");
+    json_set_text(role, "kind", "Role");
+    json_set_text(role, "metadata.name", "slurmburst");
+    if (offers->len) {
+        allow(role, "", "pods", CHOICES("create", "get", "list", "delete"));
+        allow(role, "", "pods/log", CHOICES("get"));
+        allow(role, "", "events", CHOICES("list"));
+    }
+    EACH (const Pool, pool, cloud->config->pools)
+        if (same(pool->cloud, cloud->name))
+            array_add(pools, pool->name);
+    if (pools->len) {
+        json_set(allow(role, "slinky.slurm.net", "nodesets", CHOICES("get")), "resourceNames",
+                 json_from_strings(pools));
+        json_set(allow(role, "slinky.slurm.net", "nodesets/scale", CHOICES("patch")),
+                 "resourceNames", json_from_strings(pools));
+        allow(role, "", "pods", CHOICES("list"));
+        allow(role, "autoscaling", "horizontalpodautoscalers", CHOICES("list"));
+    }
+    return role;
+}
+
 static char *kube_quota_of(const Offer *offer)
 {
     return g_strdup(offer->location);
@@ -199,6 +257,8 @@ const Provider kubernetes_provider = {
     .destroy = kube_destroy,
     .console = kube_console,
     .shape = kube_shape,
+    .rehearse = kube_rehearse,
+    .policy = kube_policy,
     .read_pool = kube_read_pool,
     .resize_pool = kube_resize_pool,
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "cloud/keys.h"
 #include "slurm/slurm.h"
 
 /* Slurm ignores a node that seems to have booted before it asked, and counts in whole seconds. */
@@ -13,7 +14,7 @@ static const Key cloud_keys[] = {
     { 0 },
 };
 
-static const Key offer_keys[] = { { 0 } };
+static const Key offer_keys[] = { KEY_ROW_PRICE, { 0 } };
 
 /* A machine is a record under this directory, named by its ref; its output is REF.log beside it. */
 static char *path_of(const Cloud *cloud, const char *ref)

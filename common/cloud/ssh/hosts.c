@@ -6,7 +6,7 @@
 #define COMMAND_TIMEOUT_MS MINUTE_MS
 
 /* A node's name has nothing in it that a shell would read. */
-static char *for_node(const char *text, const char *node)
+char *ssh_fill(const char *text, const char *node)
 {
     g_auto(GStrv) parts = g_strsplit(text, "{node}", -1);
 
@@ -18,7 +18,7 @@ gboolean ssh_power_on(Cloud *cloud, const char *node, Json *record, GError **err
     g_autoptr(GPtrArray) argv = strings_new();
 
     EACH_JSON (word, json_at(record, "power_on"))
-        g_ptr_array_add(argv, for_node(json_object_get_string(word), node));
+        g_ptr_array_add(argv, ssh_fill(json_object_get_string(word), node));
     if (!argv->len)
         return TRUE;
     g_ptr_array_add(argv, NULL);
@@ -32,24 +32,31 @@ gboolean ssh_power_on(Cloud *cloud, const char *node, Json *record, GError **err
                       fail(error, "%s exited with %d: %s", command.argv[0], result->status, said));
 }
 
+GPtrArray *ssh_host_keys(const Cloud *cloud, const char *host, GError **error)
+{
+    const char *list = doc_text(cloud->settings, "known_hosts");
+    g_autofree char *known = file_read_text(list, 64 * MIB, error);
+    GPtrArray *keys =
+        known ? ssh_known_keys(known, host, (int)doc_number(cloud->settings, "port"), error) : NULL;
+
+    if (known && !keys)
+        g_prefix_error(error, "%s: ", list);
+    return keys;
+}
+
 gboolean ssh_command(Cloud *cloud, const char *node, Json *record, const char *command,
                      GError **error)
 {
-    const char *list = doc_text(cloud->settings, "known_hosts");
     int port = (int)doc_number(cloud->settings, "port");
-    g_autofree char *host = for_node(json_text(record, "host") ?: "{node}", node);
-    g_autofree char *known = file_read_text(list, 64 * MIB, error);
-    g_autoptr(GPtrArray) keys = known ? ssh_known_keys(known, host, port, error) : NULL;
-
-    if (!keys)
-        return known && fail_in(error, "%s: ", list);
-
-    g_autoptr(GBytes) identity = private_read(doc_text(cloud->settings, "identity"), 1, error);
+    g_autofree char *host = ssh_fill(json_text(record, "host") ?: "{node}", node);
+    g_autoptr(GPtrArray) keys = ssh_host_keys(cloud, host, error);
+    g_autoptr(GBytes) identity =
+        keys ? private_read(doc_text(cloud->settings, "identity"), 1, error) : NULL;
 
     if (!identity)
         return FALSE;
 
-    g_autofree char *filled = for_node(command, node), *address = NULL;
+    g_autofree char *filled = ssh_fill(command, node), *address = NULL;
     g_autofree char *whole = g_strdup_printf("(%s\n) && echo " SSH_SUCCESS, filled);
     const Remote remote = { host,    doc_text(cloud->settings, "user"),
                             port,    g_bytes_get_data(identity, NULL),

@@ -21,6 +21,8 @@ gboolean ssh_record_write(const Cloud *cloud, const char *node, Json *record, GE
 Instance *ssh_record_instance(const char *node, Json *record);
 
 /* hosts.c */
+char *ssh_fill(const char *text, const char *node);
+GPtrArray *ssh_host_keys(const Cloud *cloud, const char *host, GError **error);
 gboolean ssh_power_on(Cloud *cloud, const char *node, Json *record, GError **error);
 /* Notes the host's address in the record. */
 gboolean ssh_command(Cloud *cloud, const char *node, Json *record, const char *command,

@@ -1,7 +1,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "cloud/keys.h"
 #include "cloud/ssh/parts.h"
+#include "net/ssh.h"
 
 /* Slurm ignores a boot in the very second that it asked. */
 #define PROBE "sleep 1"
@@ -25,6 +27,7 @@ static const Key offer_keys[] = {
     { "start", KEY_TEXT, KEY_REQUIRED,
       .help = "the command that starts slurmd, such as slurmd -b" },
     { "stop", KEY_TEXT, KEY_REQUIRED, .help = "the command that stops it, or powers off" },
+    KEY_ROW_PRICE,
     { 0 },
 };
 
@@ -209,6 +212,18 @@ static gboolean ssh_destroy(Cloud *cloud, const char *location, const GPtrArray 
     return unlink(path) == 0 || fail_file(error, "remove", path);
 }
 
+/* The machine may well be off, so only the keys are looked at. */
+static gboolean ssh_rehearse(Cloud *cloud, const Order *order, GError **error)
+{
+    g_autofree char *host =
+        ssh_fill(doc_text(order->offer->settings, "host") ?: "{node}", order->nodes->pdata[0]);
+    g_autoptr(GPtrArray) keys = ssh_host_keys(cloud, host, error);
+    g_autoptr(GBytes) identity =
+        keys ? private_read(doc_text(cloud->settings, "identity"), 1, error) : NULL;
+
+    return identity != NULL;
+}
+
 const Provider ssh_provider = {
     .type = { .name = "ssh",
               .cloud_keys = cloud_keys,
@@ -227,4 +242,5 @@ const Provider ssh_provider = {
     .list_page = ssh_list_page,
     .get = ssh_get,
     .destroy = ssh_destroy,
+    .rehearse = ssh_rehearse,
 };

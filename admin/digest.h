@@ -1,0 +1,47 @@
+/* digest.h - all that the report shows, gathered in one reading of the ledger. */
+#pragma once
+#include "plan/costs.h"
+#include "plan/replay.h"
+
+enum {
+    SPANS = 120,    /* of the period */
+    BOOT_BARS = 16, /* of BOOT_BAR_MS; the last has all the rest */
+    SAMPLES = 50 * SPANS,
+};
+
+#define BOOT_BAR_MS (20 * SECOND_MS)
+
+/* The first two are means over it. */
+typedef struct {
+    double machines, working, spend, waste;
+} Span;
+
+typedef struct {
+    char *label;
+    gint64 asked, stock_outs, other_refusals;
+} OfferTally;
+
+typedef struct {
+    const Config *config;
+    gint64 from_ms, to_ms;
+    Span spans[SPANS];
+    gint64 boots[BOOT_BARS];
+    GPtrArray *offers; /* OfferTally */
+    GHashTable *by_offer;
+    GHashTable *busy; /* NodeSet -> SAMPLES + 1 changes in its machines at work */
+    Costs nodesets, accounts;
+    Replay *replay;
+    const Life *life;
+} Digest;
+
+Digest *digest_new(const Config *config, gint64 from_ms, gint64 to_ms);
+void digest_free(Digest *digest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_free)
+
+/* A LifeFunc, for a Digest. */
+void digest_add(const Life *life, void *digest);
+
+/* How many of a node set's machines were at work: at least, for each of those shares of the time.
+ */
+void digest_busy(const Digest *digest, const NodeSet *nodeset, const double *shares, gint64 *counts,
+                 guint count);

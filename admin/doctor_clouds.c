@@ -1,0 +1,174 @@
+/* doctor_clouds.c - the checks of each cloud, made as SlurmUser. */
+#include "base/files.h"
+#include "base/text.h"
+#include "doctor.h"
+
+typedef struct {
+    Doctor *doctor;
+    Calls *calls;
+    GHashTable *broken; /* the clouds that cannot even be listed */
+    char *startup;
+} Audit;
+
+static void report(Audit *audit, const char *check, const GError *error, const char *cloud,
+                   const char *place)
+{
+    g_autofree char *why = fault_describe(error, place), *said = text_one_line(error->message, 400);
+
+    if (error->domain == G_FILE_ERROR || strstr(said, "cannot read /") ||
+        strstr(said, "cannot open /"))
+        doctor_fault(audit->doctor, check, "%s: %s; let SlurmUser read that file", place, said);
+    else if (fault_of(error) == FAULT_DENIED && !strstr(said, "signing in"))
+        doctor_fault(audit->doctor, check,
+                     "denied at %s: %s; grant what \"slurmburst policy %s\" prints", place, said,
+                     cloud);
+    else
+        doctor_fault(audit->doctor, check, "%s", why);
+}
+
+/* After a change of id, our old machines are nobody's. */
+static gboolean check_place(Audit *audit, const char *cloud, const char *location)
+{
+    const Config *config = audit->doctor->admin->config;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) instances =
+        calls_list(audit->calls, cloud, (Query){ location, .by_owner = TRUE }, &error);
+
+    if (!instances)
+        report(audit, "sign-in", error, cloud, cloud);
+    EACH (const Instance, instance, instances) {
+        if (instance->state == INSTANCE_GONE || same(instance->cluster, config->id))
+            continue;
+        doctor_fault(audit->doctor, "machines",
+                     "%s in %s carries this cluster's name under the id %s, so nothing will ever "
+                     "delete it; delete every machine with that tag " TAG_CLUSTER " by hand",
+                     instance->ref, cloud, instance->cluster ?: "(none)");
+        break;
+    }
+    return instances != NULL;
+}
+
+static void check_account(Audit *audit, const CloudConfig *cloud)
+{
+    const Config *config = audit->doctor->admin->config;
+    g_autoptr(GHashTable) locations = index_new();
+    gboolean works = TRUE;
+
+    EACH (const NodeSet, nodeset, config->nodesets)
+        EACH (const Offer, offer, nodeset->offers)
+            if (works && same(offer->cloud, cloud->name) &&
+                g_hash_table_add(locations, (void *)offer->location))
+                works = check_place(audit, cloud->name, offer->location);
+    if (!works)
+        index_put(audit->broken, cloud->name, cloud);
+    else if (g_hash_table_size(locations))
+        doctor_pass(audit->doctor, "sign-in", "%s lists its machines", cloud->name);
+}
+
+static gboolean rehearse(Audit *audit, const NodeSet *nodeset, const Offer *offer, GError **error)
+{
+    const Admin *admin = audit->doctor->admin;
+    g_autoptr(GPtrArray) nodes = strings_new();
+    const Batch batch = { .id = "doctor00", .created_ms = world_now_ms(admin->world) };
+
+    g_ptr_array_add(nodes, hostlist_at(nodeset->nodes, 0));
+    return calls_rehearse(audit->calls,
+                          &(Order){ &batch, nodes, nodeset, offer, audit->startup ?: "" }, error);
+}
+
+/* Each quota counts for the most nodes that any of its offers could get from it. Nothing is said if
+ * one is unknown, since that one may be enough. */
+static void check_quotas(Audit *audit, const NodeSet *nodeset)
+{
+    g_autoptr(GHashTable) room = times_new();
+    g_autoptr(GPtrArray) names = strings_new();
+    gint64 total = 0, max = hostlist_count(nodeset->nodes);
+
+    EACH (const Offer, offer, nodeset->offers) {
+        Quota quota = { 0 };
+        Shape shape = { 0 };
+        gboolean known = calls_quota(audit->calls, offer, &quota, NULL) && quota.name &&
+                         calls_shape(audit->calls, offer, &shape, NULL) && shape.cpus;
+        g_autofree char *name = quota.name, *key = g_strconcat(offer->cloud, " ", name, NULL);
+        const gint64 *counted = g_hash_table_lookup(room, key);
+
+        if (!known)
+            return;
+
+        gint64 nodes = (gint64)(MIN(quota.cpus, 1e9) / (double)shape.cpus);
+
+        if (!counted)
+            g_ptr_array_add(names, g_strdup_printf("%s is %.0f CPUs", key, quota.cpus));
+        total += MAX(nodes - (counted ? *counted : 0), 0);
+        times_put(room, key, MAX(nodes, counted ? *counted : 0));
+    }
+
+    g_autofree char *list = text_join(names, ", ");
+
+    if (total < max)
+        doctor_fault(audit->doctor, "quota",
+                     "%s has a max of %d, and quota for %d (%s); raise the quota, or lower max",
+                     nodeset->name, (int)max, (int)total, list);
+    else
+        doctor_pass(audit->doctor, "quota", "it covers the %d nodes of %s", (int)max,
+                    nodeset->name);
+}
+
+static void check_nodeset(Audit *audit, const NodeSet *nodeset)
+{
+    EACH (const Offer, offer, nodeset->offers) {
+        g_autoptr(GError) error = NULL;
+
+        if (g_hash_table_contains(audit->broken, offer->cloud))
+            return;
+        if (!rehearse(audit, nodeset, offer, &error)) {
+            report(audit, "offers", error, offer->cloud, offer->label);
+            return;
+        }
+    }
+    doctor_pass(audit->doctor, "offers", "nothing is seen wrong with the %u of %s",
+                nodeset->offers->len, nodeset->name);
+    check_quotas(audit, nodeset);
+}
+
+static void check_pool(Audit *audit, const Pool *pool)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Scale) scale = calls_read_pool(audit->calls, pool, &error);
+
+    if (!scale)
+        report(audit, "slinky", error, pool->cloud, pool->name);
+    else if (scale->obstacle)
+        doctor_fault(audit->doctor, "slinky", "%s: %s", pool->name, scale->obstacle);
+    else if (scale->rival && pool->scales)
+        doctor_fault(audit->doctor, "slinky",
+                     "%s scales %s too; delete that, or set \"scale: false\"", scale->rival,
+                     pool->name);
+    else
+        doctor_pass(audit->doctor, "slinky", "%s has %d replicas", pool->name,
+                    (int)scale->replicas);
+}
+
+void doctor_check_clouds(Doctor *doctor)
+{
+    const Config *config = doctor->admin->config;
+    g_autoptr(Calls) calls = doctor->has_state ? admin_calls(doctor->admin) : NULL;
+    g_autoptr(GHashTable) broken = index_new();
+    g_autofree char *path = path_beside(config->path, "startup.sh"),
+                    *startup = file_read_text(path, MIB, NULL);
+    Audit audit = { doctor, calls, broken, startup };
+
+    if (!calls)
+        return;
+    if (!startup && config->nodesets->len)
+        doctor_fault(doctor, "startup.sh", "SlurmUser cannot read %s; run \"slurmburst generate\"",
+                     path);
+    calls_forget_credentials(calls);
+    EACH (const CloudConfig, cloud, config->clouds)
+        check_account(&audit, cloud);
+    EACH (const NodeSet, nodeset, config->nodesets)
+        if (!nodeset->retiring)
+            check_nodeset(&audit, nodeset);
+    EACH (const Pool, pool, config->pools)
+        check_pool(&audit, pool);
+}

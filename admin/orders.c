@@ -1,0 +1,127 @@
+/* slurmburst hold, release, pause and unpause. Each writes the order into the ledger, where every
+ * program sees it, and then makes a pass so that it takes effect at once. */
+#include "admin.h"
+#include "base/units.h"
+#include "screen.h"
+
+/* A node that comes back takes a pass to lose its machine, and another to return. */
+static gboolean carry_out(const Admin *admin, Ledger *ledger, int passes, const char *done,
+                          GError **error)
+{
+    ExitStatus status = EXIT_DONE;
+    g_autoptr(Json) json = json_object_new_object();
+
+    if (!ledger_commit(ledger, error))
+        return FALSE;
+    while (passes-- && status == EXIT_DONE)
+        status = admin_pass(admin, (PassOptions){ 0 });
+    json_set_text(json, "done", done);
+    json_set_truth(json, "pass_failed", status != EXIT_DONE);
+    if (admin->json)
+        json_print(json);
+    else
+        screen_say(INK_PLAIN, "", "%s", done);
+    return status == EXIT_DONE || fail(error, "the order stands, but its pass met the trouble "
+                                              "above; slurmsync will carry out the rest");
+}
+
+gboolean verb_hold(Call *call, GError **error)
+{
+    static const Usage usage = { "slurmburst hold", "NODE",
+                                 "Drain a node, and keep its machine even if Slurm powers it down.",
+                                 1, 1 };
+    g_autofree char *length = NULL;
+    const GOptionEntry entries[] = { OPTION_TEXT("for", &length, "TIME", "How long (1h)"), { 0 } };
+    g_auto(Admin) admin = { 0 };
+    gint64 length_ms = 0;
+
+    if (!admin_open(&admin, call, &usage, entries, error) ||
+        !admin_nodeset_of(&admin, call->argv[1], error))
+        return FALSE;
+    if (!duration_parse(length ?: "1h", &length_ms, error))
+        return fail_as(error, BURST_ERROR, BURST_ERROR_INPUT) || fail_in(error, "--for: ");
+
+    const char *node = call->argv[1];
+    gint64 now_ms = world_now_ms(admin.world);
+    g_autoptr(Ledger) ledger = admin_ledger(&admin, LEDGER_WRITE, error);
+    g_autofree char *end = screen_time(now_ms + length_ms, now_ms);
+    g_autofree char *done = g_strdup_printf(
+        "%s takes no new job, and keeps its machine until %s or \"slurmburst release %s\".", node,
+        end, node);
+
+    if (!ledger)
+        return FALSE;
+    ledger_begin(ledger);
+    if (ledger_hold(ledger, node, now_ms + length_ms))
+        return carry_out(&admin, ledger, 1, done, error);
+    return ledger_commit(ledger, error) && fail(error,
+                                                "%s has no machine to keep; run \"scontrol update "
+                                                "nodename=%s state=power_up\" first",
+                                                node, node);
+}
+
+gboolean verb_release(Call *call, GError **error)
+{
+    static const Usage usage = {
+        "slurmburst release", "NODE|NODESET",
+        "End a node's hold; or forget a node set's failed boots and refusals.", 1, 1
+    };
+    g_auto(Admin) admin = { 0 };
+
+    if (!admin_open(&admin, call, &usage, NULL, error))
+        return FALSE;
+
+    const char *name = call->argv[1];
+    const NodeSet *nodeset = config_nodeset(admin.config, name);
+    g_autoptr(Ledger) ledger = nodeset || admin_nodeset_of(&admin, name, error)
+                                   ? admin_ledger(&admin, LEDGER_WRITE, error)
+                                   : NULL;
+    g_autofree char *done =
+        nodeset ? g_strdup_printf("Node set %s may launch again.", name)
+                : g_strdup_printf(
+                      "%s gives its machine back once it has no job, and then returns to service.",
+                      name);
+
+    if (!ledger)
+        return FALSE;
+    ledger_begin(ledger);
+    if (nodeset)
+        ledger_reset_breaker(ledger, name, nodeset->offers);
+    if (nodeset || ledger_hold(ledger, name, 0))
+        return carry_out(&admin, ledger, 2, done, error);
+    return ledger_commit(ledger, error) &&
+           fail(error, "%s is not held; see \"slurmburst why %s\"", name, name);
+}
+
+static gboolean set_mode(Call *call, const Usage *usage, Mode mode, const char *done,
+                         GError **error)
+{
+    g_auto(Admin) admin = { 0 };
+    g_autoptr(Ledger) ledger = admin_open(&admin, call, usage, NULL, error)
+                                   ? admin_ledger(&admin, LEDGER_WRITE, error)
+                                   : NULL;
+
+    if (!ledger)
+        return FALSE;
+    ledger_begin(ledger);
+    ledger_set_mode(ledger, mode);
+    return carry_out(&admin, ledger, mode == MODE_NORMAL ? 2 : 1, done, error);
+}
+
+gboolean verb_pause(Call *call, GError **error)
+{
+    static const Usage usage = { "slurmburst pause", NULL,
+                                 "Start and delete no machine, as for an upgrade.", 0, 0 };
+
+    return set_mode(call, &usage, MODE_PAUSED,
+                    "Paused until \"slurmburst unpause\". Power-ups that have begun will finish, "
+                    "jobs that need another will wait, and every machine is kept, and billed.",
+                    error);
+}
+
+gboolean verb_unpause(Call *call, GError **error)
+{
+    static const Usage usage = { "slurmburst unpause", NULL, "End a pause or a teardown.", 0, 0 };
+
+    return set_mode(call, &usage, MODE_NORMAL, "Machines start and go as usual again.", error);
+}

@@ -1,0 +1,156 @@
+/* slurmburst teardown. The planner does the work, so one that is interrupted goes on under the
+ * timer. This only gives the order, makes passes, and checks the end against a fresh listing. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "admin.h"
+#include "screen.h"
+
+#define LONGEST_PAUSE_MS (5 * SECOND_MS)
+
+enum {
+    MAX_FAILED_PASSES = 5
+};
+
+typedef struct {
+    gboolean seen;
+    GPtrArray *machines, *parts;
+    char *busy;    /* a hostlist */
+    guint pending; /* launches that may yet make a machine, or whose end is not yet proven */
+} Remains;
+
+static void remains_clear(Remains *remains)
+{
+    g_clear_pointer(&remains->machines, g_ptr_array_unref);
+    g_clear_pointer(&remains->parts, g_ptr_array_unref);
+    g_free(remains->busy);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Remains, remains_clear)
+
+static void take_stock(const View *view, const GPtrArray *actions, void *data)
+{
+    Remains *remains = data;
+    g_autoptr(GPtrArray) busy = g_ptr_array_new();
+
+    (void)actions;
+    *remains = (Remains){ TRUE, strings_new(), strings_new(), NULL, view->records->launches->len };
+    EACH (const Instance, instance, survey_instances(view->survey))
+        if (instance->state != INSTANCE_GONE &&
+            same(instance->owner ?: view->config->owner, view->config->owner))
+            g_ptr_array_add(remains->machines,
+                            g_strconcat(instance->cloud, " ", instance->ref, NULL));
+    EACH (const Debris, debris, survey_debris(view->survey))
+        if (debris->gone_ms || debris->is_group)
+            g_ptr_array_add(remains->parts, g_strconcat(debris->cloud, " ", debris->ref, NULL));
+    EACH (const char, name, view->nodes)
+        if (node_power(snapshot_find(view->slurm, name)) == POWER_ON &&
+            (snapshot_find(view->slurm, name)->flags & NODE_BUSY))
+            array_add(busy, name);
+    remains->busy = hostlist_compress(busy);
+}
+
+static gboolean look(const Admin *admin, Remains *remains)
+{
+    remains_clear(remains);
+    *remains = (Remains){ 0 };
+    return admin_look(admin, TRUE, take_stock, remains) && remains->seen;
+}
+
+static void print_remains(const Admin *admin, const Remains *remains, gboolean forced)
+{
+    g_autoptr(Json) json = json_object_new_object();
+
+    json_set(json, "machines", json_from_strings(remains->machines));
+    json_set(json, "parts", json_from_strings(remains->parts));
+    json_set_text(json, "busy", remains->busy);
+    if (admin->json) {
+        json_print(json);
+        return;
+    }
+    EACH (const char, machine, remains->machines)
+        screen_say(INK_PLAIN, "delete  ", "%s", machine);
+    EACH (const char, part, remains->parts)
+        screen_say(INK_PLAIN, "delete  ", "%s", part);
+    if (*remains->busy)
+        screen_say(INK_RED, forced ? "requeue " : "wait    ", "%s the jobs on %s",
+                   forced ? "or end" : "for", remains->busy);
+    if (!remains->machines->len && !remains->parts->len)
+        screen_say(INK_GREEN, "",
+                   "A fresh listing shows no machine, disk, interface or placement group of ours.");
+}
+
+static gboolean confirm(const Config *config, GError **error)
+{
+    char answer[128] = "";
+
+    if (!isatty(STDIN_FILENO))
+        return fail_input(error, "there is no terminal to confirm on; give --yes");
+    fprintf(stderr, "No machine will start until \"slurmburst unpause\". To go on, type %s: ",
+            config->cluster);
+    return (fgets(answer, sizeof answer, stdin) && same(g_strstrip(answer), config->cluster)) ||
+           fail(error, "that is not the cluster's name, so nothing was changed");
+}
+
+static gboolean see_through(const Admin *admin, gboolean forced, Remains *remains, GError **error)
+{
+    g_autofree char *shown = NULL;
+
+    for (int failures = 0; failures < MAX_FAILED_PASSES;) {
+        gboolean passed =
+            admin_pass(admin, (PassOptions){ .confirmed = TRUE, .forced = forced }) == EXIT_DONE;
+        gboolean listed = look(admin, remains);
+
+        failures = passed && listed ? 0 : failures + 1;
+        if (listed && !remains->machines->len && !remains->parts->len && !remains->pending)
+            return TRUE;
+
+        g_autofree char *line =
+            !listed ? NULL
+                    : g_strdup_printf(
+                          "%u machines and %u other things are left%s%s",
+                          MAX(remains->machines->len, remains->pending), remains->parts->len,
+                          *remains->busy ? "; waiting for the jobs on " : "", remains->busy);
+
+        if (line && !same(line, shown) && !admin->json)
+            screen_say(INK_PLAIN, "", "%s", line);
+        set_string(&shown, line);
+        world_sleep(admin->world, MIN(admin->config->interval_ms, LONGEST_PAUSE_MS));
+    }
+    return fail(error, "the teardown is not finished; mend the trouble above, and run it again");
+}
+
+gboolean verb_teardown(Call *call, GError **error)
+{
+    static const Usage usage = { "slurmburst teardown", NULL,
+                                 "Give every machine back, and prove that none is left.", 0, 0 };
+    gboolean dry_run = FALSE, yes = FALSE, forced = FALSE;
+    const GOptionEntry entries[] = {
+        OPTION_FLAG("dry-run", &dry_run, "List what would go, and change nothing"),
+        OPTION_FLAG("yes", &yes, "Do not ask"),
+        OPTION_FLAG("force", &forced, "Do not wait for running jobs"),
+        { 0 },
+    };
+    g_auto(Admin) admin = { 0 };
+    g_auto(Remains) remains = { 0 };
+
+    if (!admin_open(&admin, call, &usage, entries, error))
+        return FALSE;
+    if (!look(&admin, &remains))
+        return fail(
+            error, "what there is cannot be known, so nothing was changed; mend the trouble above");
+    if (dry_run || (!admin.json && remains.machines->len + remains.parts->len))
+        print_remains(&admin, &remains, forced);
+    if (dry_run || (!yes && !confirm(admin.config, error)))
+        return dry_run;
+
+    g_autoptr(Ledger) ledger = admin_ledger(&admin, LEDGER_WRITE, error);
+
+    if (!ledger)
+        return FALSE;
+    ledger_begin(ledger);
+    ledger_set_mode(ledger, MODE_CLOSING);
+    if (!ledger_commit(ledger, error) || !see_through(&admin, forced, &remains, error))
+        return FALSE;
+    print_remains(&admin, &remains, forced);
+    return TRUE;
+}

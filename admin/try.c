@@ -1,0 +1,289 @@
+/* slurmburst try NODESET. It goes through Slurm, so that it meets whatever a job would. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "screen.h"
+#include "timeline.h"
+
+#define POLL_MS 500
+#define LONGEST_PASS_GAP_MS (5 * SECOND_MS)
+#define RESUME_PATIENCE_MS (45 * SECOND_MS) /* Slurm looks every ten seconds */
+
+typedef struct {
+    Admin *admin;
+    const char *command;
+    const NodeSet *nodeset;
+    const char *partition;
+    char *node;
+    char *obstacle; /* to finding a node */
+    Ledger *ledger;
+    Calls *calls;
+    gint64 began_ms, passed_ms;
+    GHashTable *told;
+    Json *steps;
+    /* As last seen. */
+    Snapshot *slurm;
+    Records *history;
+    char *setback;
+} Trial;
+
+static void trial_clear(Trial *trial)
+{
+    g_clear_pointer(&trial->ledger, ledger_close);
+    g_clear_pointer(&trial->calls, calls_free);
+    g_clear_pointer(&trial->slurm, snapshot_free);
+    g_clear_pointer(&trial->history, records_free);
+    g_hash_table_unref(trial->told);
+    json_free(trial->steps);
+    g_free(trial->setback);
+    g_free(trial->obstacle);
+    g_free(trial->node);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
+
+/* Takes `text`, and tells it only once. */
+static void tell(Trial *trial, Ink ink, char *text)
+{
+    double seconds = (double)(world_now_ms(trial->admin->world) - trial->began_ms) / SECOND_MS;
+    g_autofree char *lead = g_strdup_printf("%6.1fs  ", seconds);
+
+    if (!g_hash_table_add(trial->told, text))
+        return;
+
+    Json *step = json_append_object(trial->steps, "steps");
+
+    json_set_amount(step, "seconds", seconds);
+    json_set_text(step, "text", text);
+    if (!trial->admin->json)
+        screen_say(ink, lead, "%s", text);
+}
+
+static void choose_node(const View *view, const GPtrArray *actions, void *data)
+{
+    Trial *trial = data;
+    g_autoptr(GPtrArray) names = hostlist_names(trial->nodeset->nodes),
+                         standings = plan_standings(view);
+    guint index = 0;
+
+    (void)actions;
+    g_ptr_array_find(view->config->nodesets, trial->nodeset, &index);
+    set_string(&trial->obstacle, ((const Standing *)standings->pdata[index])->pause
+                                     ?: "none of its nodes is simply off; see \"slurmburst status "
+                                        "--nodes\", and run \"slurmburst doctor\"");
+    for (guint i = names->len; i-- > trial->nodeset->min && !trial->node;)
+        if (same(node_describe(snapshot_find(view->slurm, names->pdata[i])), "off"))
+            trial->node = g_strdup(names->pdata[i]);
+}
+
+static const Launch *latest_launch(const Trial *trial)
+{
+    const Launch *launch =
+        trial->history ? array_at(trial->history->launches, trial->history->launches->len - 1)
+                       : NULL;
+
+    return launch && launch->batch->created_ms >= trial->began_ms ? launch : NULL;
+}
+
+static void tell_stages(Trial *trial, const Launch *launch)
+{
+    g_autofree char *text = calls_console(trial->calls, launch->batch->cloud,
+                                          launch->batch->location, launch->ref, NULL);
+    g_autoptr(Boot) boot = boot_parse(text ?: "");
+
+    EACH (const char, stage, boot->stages)
+        if (!same(stage, "done"))
+            tell(trial, INK_PLAIN, g_strconcat("stage ", stage, NULL));
+}
+
+/* It makes passes of its own, since the timer may not be running yet. Gives the node, or NULL. */
+static const Node *observe(Trial *trial)
+{
+    const Admin *admin = trial->admin;
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    const Launch *launch = latest_launch(trial);
+
+    world_sleep(admin->world, POLL_MS);
+    if (world_now_ms(admin->world) - trial->passed_ms >=
+        MIN(admin->config->interval_ms, LONGEST_PASS_GAP_MS)) {
+        if (launch && launch->state == LAUNCH_BOOTED)
+            tell_stages(trial, launch);
+        admin_pass(admin, (PassOptions){ 0 });
+        trial->passed_ms = world_now_ms(admin->world);
+    }
+    array_add(nodes, trial->node);
+    g_clear_pointer(&trial->slurm, snapshot_free);
+    g_clear_pointer(&trial->history, records_free);
+    trial->history = ledger_read_history(trial->ledger, trial->node, NULL);
+    trial->slurm = trial->history ? slurm_read_nodes(admin->slurm, nodes, NULL) : NULL;
+
+    g_autoptr(GPtrArray) events = latest_launch(trial) ? timeline_of(trial->history) : NULL;
+
+    EACH (const Event, event, events) {
+        if (event->at_ms >= trial->began_ms && !g_str_has_prefix(event->text, "powered up"))
+            tell(trial, event->is_setback ? INK_RED : INK_PLAIN, g_strdup(event->text));
+        if (event->at_ms >= trial->began_ms && event->is_setback)
+            set_string(&trial->setback, event->text);
+    }
+    return trial->slurm ? snapshot_find(trial->slurm, trial->node) : NULL;
+}
+
+static gboolean change(const Trial *trial, ChangeKind kind, GError **error)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    g_autoptr(GHashTable) missed = index_new();
+
+    array_add(nodes, trial->node);
+    return slurm_change(trial->admin->slurm, &(Change){ kind, nodes }, missed, error);
+}
+
+static gboolean await_boot(Trial *trial, GError **error)
+{
+    while (!admin_is_interrupted()) {
+        const Node *node = observe(trial);
+        const Launch *launch = latest_launch(trial);
+        gint64 waited_ms = world_now_ms(trial->admin->world) - trial->began_ms;
+
+        if (node && (node->flags & NODE_DOWN))
+            return fail(error, "%s", launch && !launch_is_live(launch) && trial->setback ? trial->setback : node_reason(node) ?: "it is down");
+        if (launch && launch->state == LAUNCH_SERVED)
+            return TRUE;
+        if (!launch && waited_ms > RESUME_PATIENCE_MS)
+            return fail(error, "Slurm has not run resume, so its power saving is off; run "
+                               "\"slurmburst doctor\", and restart slurmctld");
+        if (waited_ms > trial->admin->config->resume_timeout_ms + RESUME_PATIENCE_MS)
+            return fail(error, "it is not up after ResumeTimeout; see \"slurmburst why %s\"",
+                        trial->node);
+    }
+    return fail(error, "interrupted");
+}
+
+static gboolean run_command(Trial *trial, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *script =
+        g_strconcat("PATH=/usr/local/bin:/usr/bin:/bin; ", trial->command, NULL);
+    g_autofree char *output =
+        slurm_run_on(trial->admin->slurm, trial->node, trial->partition, script, &cause);
+
+    if (output) {
+        tell(trial, INK_GREEN,
+             g_strdup_printf("%s printed: %.2000s", trial->command, g_strchomp(output)));
+        return TRUE;
+    }
+    if (admin_is_interrupted())
+        return fail(error, "interrupted");
+    if (strstr(cause->message, "Task launch for"))
+        return fail(error, "%s; open SlurmdPort on the nodes to this host", cause->message);
+    if (cause->domain == WORLD_ERROR || strstr(cause->message, "imed out") ||
+        strstr(cause->message, "launch failed"))
+        return fail(error, "%s; set SrunPortRange, and open it on this host to the nodes",
+                    cause->message);
+    return fail(error, "%s", cause->message);
+}
+
+/* Only a forced power-down ends a power-up, and it would end a job that has come meanwhile. */
+static void clean_up(Trial *trial)
+{
+    gint64 deadline_ms =
+        world_now_ms(trial->admin->world) + 2 * trial->admin->config->resume_timeout_ms;
+
+    for (gboolean asked = FALSE; world_now_ms(trial->admin->world) < deadline_ms;) {
+        const Node *node = observe(trial);
+        const Launch *launch = latest_launch(trial);
+        Power power = node_power(node);
+        gboolean off = power == POWER_OFF || power == POWER_FALLING;
+
+        if (off && (!launch || launch->state == LAUNCH_GONE || launch->stopped_ms)) {
+            json_set_truth(trial->steps, "cleaned_up", TRUE);
+            return;
+        }
+        if (node && !off && !asked && !(node->flags & NODE_COMPLETING)) {
+            asked = change(trial,
+                           power == POWER_ON || (node->flags & NODE_BUSY) ? CHANGE_POWER_DOWN
+                                                                          : CHANGE_POWER_OFF,
+                           NULL);
+            tell(trial, INK_PLAIN,
+                 g_strdup_printf("powering %s down%s", trial->node,
+                                 node->flags & NODE_BUSY ? " once its job has ended" : ""));
+        }
+        if (power == POWER_WANTED && asked && !launch)
+            break;
+    }
+    tell(trial, INK_RED,
+         g_strdup_printf("%s is not yet seen gone; slurmsync will finish that", trial->node));
+}
+
+static gboolean prepare(Trial *trial, GError **error)
+{
+    const Admin *admin = trial->admin;
+
+    EACH (const Partition, partition, admin->config->partitions)
+        if (!trial->partition && g_ptr_array_find(partition->nodesets, trial->nodeset, NULL))
+            trial->partition = partition->name;
+    if (!trial->partition)
+        return fail_input(error, "node set %s is in no partition; add it to one",
+                          trial->nodeset->name);
+    if (!admin_look(admin, FALSE, choose_node, trial))
+        return FALSE;
+    if (!trial->node)
+        return fail(error, "cannot try %s: %s", trial->nodeset->name, trial->obstacle);
+    trial->calls = admin_calls(admin);
+    trial->ledger = admin_ledger(admin, LEDGER_WRITE, error);
+    return trial->ledger != NULL;
+}
+
+static gboolean conclude(Trial *trial, const GError *failure)
+{
+    g_autofree char *fix = failure ? timeline_fix(failure->message) : NULL;
+    gboolean passed = !failure && json_at(trial->steps, "cleaned_up");
+
+    json_set_text(trial->steps, "node", trial->node);
+    json_set_truth(trial->steps, "passed", passed);
+    json_set_text(trial->steps, "cause", failure ? failure->message : NULL);
+    json_set_text(trial->steps, "fix", fix);
+    if (trial->admin->json)
+        json_print(trial->steps);
+    else if (passed)
+        screen_say(INK_GREEN, "Passed: ", "%s ran a command, and its machine is given back.",
+                   trial->node);
+    else if (failure)
+        screen_say(INK_RED, "Failed: ", "%.*s",
+                   (int)(strlen(failure->message) -
+                         (fix && g_str_has_suffix(failure->message, fix) ? strlen(fix) + 2 : 0)),
+                   failure->message);
+    if (fix && !trial->admin->json)
+        screen_say(INK_GREEN, "Fix:    ", "%s", fix);
+    return passed;
+}
+
+gboolean verb_try(Call *call, GError **error)
+{
+    static const Usage usage = {
+        "slurmburst try", "NODESET",
+        "Rent one machine through Slurm, run a command on it, and give it back.", 1, 1
+    };
+    g_autofree char *command = NULL;
+    const GOptionEntry entries[] = {
+        OPTION_TEXT("command", &command, "TEXT", "What to run (hostname)"), { 0 }
+    };
+    g_auto(Admin) admin = { 0 };
+    g_auto(Trial) trial = { &admin,
+                            .told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                            .steps = json_object_new_object() };
+    g_autoptr(GError) failure = NULL;
+
+    if (!admin_open(&admin, call, &usage, entries, error) ||
+        !(trial.nodeset = admin_nodeset(&admin, call->argv[1], error)) || !prepare(&trial, error))
+        return FALSE;
+    if (!admin.verbose)
+        log_set_quiet(admin.log, TRUE);
+    trial.command = command ?: "hostname";
+    trial.began_ms = trial.passed_ms = world_now_ms(admin.world);
+    if (admin_is_interrupted() || !change(&trial, CHANGE_POWER_UP, error))
+        return FALSE;
+    tell(&trial, INK_PLAIN, g_strdup_printf("asked Slurm to power up %s", trial.node));
+    if (await_boot(&trial, &failure))
+        run_command(&trial, &failure);
+    clean_up(&trial);
+    return conclude(&trial, failure);
+}

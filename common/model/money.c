@@ -1,0 +1,84 @@
+#include "model/money.h"
+
+typedef struct {
+    gint64 since_ms;
+    double hourly;
+} Step;
+
+struct Tariffs {
+    GHashTable *by_digest;
+};
+
+Tariffs *tariffs_new(void)
+{
+    Tariffs *tariffs = g_new(Tariffs, 1);
+
+    tariffs->by_digest =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    return tariffs;
+}
+
+void tariffs_free(Tariffs *tariffs)
+{
+    g_hash_table_unref(tariffs->by_digest);
+    g_free(tariffs);
+}
+
+void tariffs_add(Tariffs *tariffs, const char *digest, gint64 since_ms, double hourly)
+{
+    GArray *steps = g_hash_table_lookup(tariffs->by_digest, digest);
+
+    if (!steps)
+        g_hash_table_insert(tariffs->by_digest, g_strdup(digest),
+                            steps = g_array_new(FALSE, FALSE, sizeof(Step)));
+    g_array_append_vals(steps, &(Step){ steps->len ? since_ms : 0, hourly }, 1);
+}
+
+const Tariff *tariffs_find(const Tariffs *tariffs, const char *digest)
+{
+    return digest ? g_hash_table_lookup(tariffs->by_digest, digest) : NULL;
+}
+
+double tariff_latest(const Tariff *tariff)
+{
+    return tariff ? g_array_index(tariff, Step, tariff->len - 1).hourly : NAN;
+}
+
+double tariff_cost(const Tariff *tariff, gint64 from_ms, gint64 to_ms)
+{
+    double sum = tariff ? 0 : NAN;
+
+    for (guint i = tariff ? tariff->len : 0; i-- && to_ms > from_ms;) {
+        const Step *step = &g_array_index(tariff, Step, i);
+        gint64 start_ms = MAX(from_ms, step->since_ms);
+
+        if (start_ms < to_ms) {
+            sum += step->hourly * (double)(to_ms - start_ms) / HOUR_MS;
+            to_ms = start_ms;
+        }
+    }
+    return sum;
+}
+
+gint64 month_start_ms(gint64 time_ms)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(time_ms / SECOND_MS);
+
+    return time_ms - time_ms % (24 * HOUR_MS) -
+           24 * HOUR_MS * (g_date_time_get_day_of_month(time) - 1);
+}
+
+static void charge_free(void *data)
+{
+    Charge *charge = data;
+
+    g_free(charge->nodeset);
+    g_free(charge->node);
+    g_free(charge->digest);
+    g_free(charge);
+}
+
+GPtrArray *charges_new(void)
+{
+    return g_ptr_array_new_with_free_func(charge_free);
+}

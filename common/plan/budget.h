@@ -1,0 +1,25 @@
+/* budget.h - whether one more launch can be afforded. The planner asks, to choose an offer, and the
+ * transaction that claims the launch asks again, so that no two programs spend the same money. */
+#pragma once
+#include "config/config.h"
+
+#define OVER_BUDGET "over budget" /* how each refusal starts */
+
+typedef struct {
+    double hourly, month; /* NAN if some machine has no price */
+} Spend;
+
+typedef struct Spending Spending;
+
+/* From the ledger's Charges. A machine with no price of its own counts as its node set's dearest.
+ */
+Spending *spending_new(const Config *config, const GPtrArray *charges);
+void spending_free(Spending *spending);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spending, spending_free)
+
+/* With a NULL `nodeset`, the whole cluster's. */
+Spend spending_of(const Spending *spending, const NodeSet *nodeset);
+void spending_add(Spending *spending, const NodeSet *nodeset, double hourly);
+
+/* Why so much more an hour cannot be had, or NULL. `spending` may be NULL. The text is its own. */
+const char *spending_refusal(const Spending *spending, const NodeSet *nodeset, double hourly);

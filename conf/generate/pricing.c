@@ -1,0 +1,75 @@
+/* pricing.c - looking up the prices that are not written, so that no launch ever has to. */
+#include "engine/calls.h"
+#include "generate/target.h"
+
+typedef struct {
+    Target *target;
+    Calls *calls;
+    const Config *old;  /* or NULL */
+    GHashTable *known;  /* "CLOUD MACHINE MARKET" -> the Offer that was asked about */
+    GHashTable *failed; /* clouds */
+    char *today;
+} Pricing;
+
+static const Offer *old_offer(const Pricing *pricing, const Offer *offer)
+{
+    EACH (const NodeSet, nodeset, pricing->old ? pricing->old->nodesets : NULL)
+        EACH (const Offer, each, nodeset->offers)
+            if (same(each->label, offer->label) && each->priced_on)
+                return each;
+    return NULL;
+}
+
+/* Failing that, the last one that was looked up stays, with its date. */
+static void look_up(Pricing *pricing, Offer *offer)
+{
+    char *key = g_strjoin(" ", offer->cloud, offer->spot ? "spot" : "", offer->machine, NULL);
+    const Offer *like = g_hash_table_lookup(pricing->known, key);
+    g_autoptr(GError) error = NULL;
+    double hourly = NAN;
+
+    if (!like && !pricing->target->options->offline &&
+        !g_hash_table_contains(pricing->failed, offer->cloud) &&
+        !calls_price(pricing->calls, offer, &hourly, &error)) {
+        g_autofree char *why = fault_describe(error, offer->label);
+
+        target_warn(pricing->target, "cannot look up prices; write \"price\", or mend this: %s",
+                    why);
+        index_put(pricing->failed, offer->cloud, offer);
+    }
+    g_hash_table_insert(pricing->known, key, offer);
+    like = like && like->priced_on ? like : old_offer(pricing, offer);
+    if (!isnan(hourly))
+        config_set_price(pricing->target->config, offer, hourly, pricing->today);
+    else if (like)
+        config_set_price(pricing->target->config, offer, like->price, like->priced_on);
+}
+
+static gboolean is_budgeted(const Config *config, const NodeSet *nodeset)
+{
+    return isfinite(config->budget.hourly) || isfinite(config->budget.monthly) ||
+           isfinite(nodeset->budget.hourly) || isfinite(nodeset->budget.monthly);
+}
+
+gboolean resolve_prices(Target *target, Calls *calls, GError **error)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                          failed_ones = index_new();
+    g_autoptr(GDateTime) now =
+        g_date_time_new_from_unix_utc(world_now_ms(target->world) / SECOND_MS);
+    g_autofree char *today = g_date_time_format(now, "%F");
+    Pricing pricing = { target, calls, target->old, known, failed_ones, today };
+
+    EACH (const NodeSet, nodeset, target->config->nodesets) {
+        EACH (Offer, offer, nodeset->offers) {
+            if (isnan(offer->price))
+                look_up(&pricing, offer);
+            if (isnan(offer->price) && !nodeset->retiring && is_budgeted(target->config, nodeset))
+                return doc_fail(offer->settings, error,
+                                "a budget covers %s, whose price is not known; write its \"price\"",
+                                offer->label) ||
+                       fail_in(error, "%s:", target->config->path);
+        }
+    }
+    return TRUE;
+}

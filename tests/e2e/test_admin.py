@@ -1,0 +1,175 @@
+"""status, why, hold, pause and teardown."""
+import os
+import pty
+import subprocess
+
+import pytest
+
+from fakes import FAKES
+from fakes.gce import Gce
+from lab.cluster import ROOT, wait_for
+from lab.scenes import (SMALL, boot_failure, finish_jobs, our_tags, resume, start_by_hand,
+                        start_cloud, start_jobs, sync_for, sync_until_clean)
+
+OFF = {"idle", "powered_down"}
+
+
+def why(lab, *what):
+    text = lab.admin("why", *what).stdout
+    assert max(map(len, text.splitlines())) <= 100 and "\033" not in text, text
+    said = lab.admin_json("why", *what)
+    return said.get("cause", ""), said.get("fix", "")
+
+
+def test_why_names_each_refusal(lab):
+    sky = Gce(lab)
+    start_by_hand(sky, nodeset={"max": 4, "offers": [sky.offer(0), sky.offer(1)]})
+    assert why(lab, "n-1") == ("", "")
+    sky.capacity = dict.fromkeys(sky.PLACES, 0)
+    for node, kind, words, fix in (("n-1", None, "no capacity", "add zones"),
+                                   ("n-2", "quota", "over quota", "raise the quota"),
+                                   ("n-3", "denied", "denied", "slurmburst policy")):
+        fault = sky.inject("create", kind and sky.refusal(kind), times=9)
+        resume(lab, node, status=1)
+        fault.times = 0
+        assert why(lab, node)[0].startswith(words) and fix in why(lab, node)[1]
+        assert len(lab.admin_json("status")["nodesets"][0]["resting"]) == 2
+        assert "europe-west4-b rests until" in lab.admin("status").stdout
+        lab.admin("release", "n")
+    assert [event["text"][:46] for event in lab.admin_json("why", "n-1")["events"]] == [
+        "powered up with no job", *(f"no capacity at sky g1-small {zone}: ZO" for zone in sky.PLACES)]
+    assert "none of our nodes" in lab.admin("why", "m-1", status=2).stderr
+
+
+def test_why_names_a_preemption(lab):
+    sky = Gce(lab)
+    start_cloud(sky, nodeset={"offers": [{**sky.offer(), "market": "spot"}]})
+    job, = start_jobs(lab, "n-1")
+    lab.sync()
+    assert lab.admin_json("status", "--nodes")["nodes"][0]["state"] == "busy"
+    sky.preempt(sky.machine_of("n-1").ref)
+    assert lab.admin_json("why", "n-1")["next"][0].startswith("give-back (lost its machine")
+    lab.sync()
+    assert "preempted" in why(lab, "n-1")[0] and "preempted" in why(lab, "--job", job)[0]
+    assert lab.admin_json("why", "n-1")["events"][0]["text"] == f"wanted by job {job}"
+
+
+def test_f3_one_command_ends_a_breakers_pause(lab):
+    hook = lab.machines.install("hook", "exit 3")
+    start_cloud(Gce(lab), hooks=[hook], nodeset={"max_failed_boots": 1})
+    boot_failure(lab)
+    lab.wait_state("n-2", "drain")
+    said = wait_for("its console", lambda: (said := lab.admin_json("why", "n-1")).get("console")
+                    and said)
+    assert said["stages"][-1] == "run_hook" and "exited with 3" in said["cause"]
+    assert "slurmburst release n" in said["notes"][0]
+    assert 'slurmburst_breaker_open{nodeset="n"} 1' in lab.admin("metrics").stdout
+    lab.machines.install("hook", "")
+    lab.admin("release", "n")
+    lab.wait_jobs(lab.submit("true", "-w", "n-2"))
+
+
+def test_f20_a_held_machine_outlasts_the_idle_timer(lab, any_cloud):
+    sky = start_cloud(any_cloud(lab), timeouts={"idle": "3s"})
+    sky.boot_slowly()
+    assert "no machine to keep" in lab.admin("hold", "n-1", status=1).stderr
+    jobs = start_jobs(lab, "n-1", "n-2")
+    lab.admin("hold", "n-1", "--for", "2h")
+    lab.admin("hold", "n-2", "--for", "3s")
+    finish_jobs(lab, jobs)
+    lab.start_timer()
+    lab.wait_state("n-1", "powered_down")
+    lab.command("scontrol", "reconfigure")
+    job = lab.submit("true", "-w", "n-1")
+    wait_for("the short hold to end", lambda: sky.nodes() == ["n-1"] and lab.state("n-2") == OFF)
+    sync_for(lab, 3)
+    assert sky.nodes() == ["n-1"] and lab.job(job) == "PENDING"
+    assert lab.admin_json("status")["nodesets"][0]["held"] == 1
+    assert why(lab, "n-1")[0].startswith("held until")
+    assert why(lab, "n-1")[1] == 'run "slurmburst release n-1"'
+    first = sky.machine_of("n-1").ref
+    lab.admin("release", "n-1")
+    lab.wait_jobs(job)
+    assert first not in sky.machines and lab.admin_json("cost")["sum"]["hours"] > 0
+
+
+def test_a_pause_finishes_launches_and_deletes_nothing(lab, any_cloud):
+    sky = start_cloud(any_cloud(lab), timeouts={"idle": "2s"})
+    sky.boot_slowly()
+    first = lab.submit("true", "-w", "n-1")
+    wait_for("its request", lambda: sky.calls("create"))
+    lab.admin("pause")
+    second = lab.submit("true", "-w", "n-2")
+    lab.wait_jobs(first)
+    lab.wait_state("n-1", "powered_down")
+    sync_for(lab, 3)
+    assert sky.nodes() == ["n-1"] and lab.job(second) == "PENDING"
+    assert lab.job(second, "RestartCnt") == "0" and "drain" in lab.state("n-1")
+    assert "slurmburst unpause" in why(lab, "--job", second)[1] == why(lab, "n-2")[1]
+    lab.admin("unpause")
+    lab.wait_jobs(second)
+    sync_until_clean(sky)
+    wait_for("both to return", lambda: lab.sync() and lab.state("n-1") == lab.state("n-2") == OFF)
+
+
+@pytest.mark.parametrize("kind", FAKES)
+def test_f8_f12_teardown_leaves_nothing_of_ours_and_all_of_others(lab, kind):
+    sky = FAKES[kind](lab)
+    nodes = {"shape": SMALL, "offers": [sky.offer()]}
+    lab.start("NodeName=old", "PartitionName=old Nodes=old", clouds={"sky": sky.account()}, nodesets={
+        "n": {**nodes, "max": 4, "min": 1, "placement": "none" if kind == "azure" else "compact"},
+        "warm": {**nodes, "max": 1, "on_suspend": "stop"}})
+    lab.update("old", "state=drain", "reason=mine")
+    lab.wait_jobs(lab.submit("true", "-w", "n-[2-3]"), lab.submit("true", "-w", "warm-1"))
+    lab.sync()
+    lab.update("warm-1", "state=power_down")
+    wait_for("it to stop", lambda: sky.machine_of("warm-1").state == "stopped")
+    jobs = start_jobs(lab, "n-1")
+    lab.admin("hold", "n-2")
+    ours = our_tags(lab)
+    theirs = {sky.plant("n-1", {}).ref,
+              sky.plant("n-2", {**ours, "slurmburst-cluster": ours["slurmburst-cluster"] + "-2"}).ref}
+    sky.plant("gone-1", ours)
+    said = lab.admin_json("teardown", "--dry-run")
+    assert len(said["machines"]) == 5 and said["busy"] == "n-1"
+    assert "give --yes" in lab.program("slurmburst", "teardown", status=2, input="").stderr
+    assert not sky.calls("delete")
+
+    sky.create_seconds = 5
+    lab.update("n-4", "state=power_up")
+    wait_for("a launch under way", lambda: "n-4" in sky.nodes())
+    process = subprocess.Popen([lab.bin / "slurmburst", "teardown", "--yes"], text=True,
+                               stdout=subprocess.PIPE)
+    wait_for("all but the busy one to go", lambda: len(sky.machines) == 3)
+    finish_jobs(lab, jobs)
+    assert "A fresh listing shows no machine" in process.communicate(timeout=120)[0]
+    sync_for(lab, 2)
+    assert set(sky.machines) == theirs and not sky.groups and not process.returncode
+    assert lab.node("old", "Reason") == "mine"
+
+
+def test_a_forced_teardown_asks_on_a_terminal(lab):
+    sky = start_cloud(Gce(lab))
+    job, = start_jobs(lab, "n-1")
+    for answer, status in (("no", 1), ("lab", 0)):
+        ours, theirs = pty.openpty()
+        os.write(ours, answer.encode() + b"\n")
+        assert subprocess.run([lab.bin / "slurmburst", "teardown", "--force"], stdin=theirs,
+                              stdout=theirs, env={**os.environ, "TERM": "xterm",
+                                                  "NO_COLOR": "1" * status}).returncode == status
+        assert (b"\033[" in os.read(ours, 9999)) != status and sky.nodes() == ["n-1"] * status
+    assert lab.job(job) in ("PENDING", "COMPLETING")
+
+
+def test_init_completion_and_a_mistyped_verb(lab):
+    lab.write_site()
+    for kind in ("gce", "ec2", "azure", "kubernetes", "local"):
+        lab.admin("init", "--cloud", kind, kind)
+        assert lab.admin("check", kind).stdout.startswith("cluster lab, controller ctl")
+    assert "address: 10.77.0.1" in (lab.work / "gce").read_text()
+    assert "exists already" in lab.admin("init", "--cloud", "gce", "gce", status=2).stderr
+    assert 'did you mean "doctor"' in lab.admin("docter", status=2).stderr
+    for words, choices in (("t", "try teardown"), ("teardown --f", "--force")):
+        assert lab.out("bash", "-c", f". {ROOT}/admin/completion.bash; COMP_WORDS=(s {words}); "
+                       f"COMP_CWORD={len(words.split())}; _slurmburst {lab.bin}/slurmburst '' ''; "
+                       'echo "${COMPREPLY[@]}"') == choices
