@@ -133,7 +133,12 @@ static gboolean change(const Trial *trial, ChangeKind kind, GError **error)
     g_autoptr(GHashTable) missed = index_new();
 
     array_add(nodes, trial->node);
-    return slurm_change(trial->admin->slurm, &(Change){ kind, nodes }, missed, error);
+    return slurm_change(trial->admin->slurm,
+                        &(Change){ kind, nodes,
+                                   .reason = kind == CHANGE_DOWN ? REASON_PREFIX
+                                                 "it did not answer in a trial"
+                                                                 : NULL },
+                        missed, error);
 }
 
 static gboolean await_boot(Trial *trial, GError **error)
@@ -172,7 +177,10 @@ static gboolean run_command(Trial *trial, GError **error)
     }
     if (admin_is_interrupted())
         return fail(error, "interrupted");
-    if (strstr(cause->message, "Task launch for"))
+
+    const Node *node = observe(trial);
+
+    if (strstr(cause->message, "Task launch for") || (node && (node->flags & NODE_NOT_RESPONDING)))
         return fail(error, "%s; open SlurmdPort on the nodes to this host", cause->message);
     if (cause->domain == WORLD_ERROR || strstr(cause->message, "imed out") ||
         strstr(cause->message, "launch failed"))
@@ -197,6 +205,10 @@ static void clean_up(Trial *trial)
             json_set_truth(trial->steps, "cleaned_up", TRUE);
             return;
         }
+        /* A node that Slurm cannot reach never finishes completing. */
+        if (node && (node->flags & (NODE_COMPLETING | NODE_NOT_RESPONDING | NODE_BUSY)) ==
+                        (NODE_COMPLETING | NODE_NOT_RESPONDING))
+            change(trial, CHANGE_DOWN, NULL);
         if (node && !off && !asked && !(node->flags & NODE_COMPLETING)) {
             asked = change(trial,
                            power == POWER_ON || (node->flags & NODE_BUSY) ? CHANGE_POWER_DOWN

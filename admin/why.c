@@ -109,7 +109,11 @@ static Json *explain_node(Inquiry *inquiry, const View *view, const GPtrArray *a
     g_autofree char *pause = add_standing(view, config_nodeset_of(view->config, name), answer);
     gboolean by_order = view->records->mode != MODE_NORMAL || plan_is_held(view, last);
 
-    set_cause(answer, by_order ? node_reason(node) : NULL);
+    g_autofree char *order = by_order ? g_strdup(node_reason(node)) : NULL;
+
+    /* Slurm keeps a reason's double quotes as single ones. */
+    if (order && strstr(order, "'slurmburst "))
+        set_cause(answer, g_strdelimit(order, "'", '"'));
     set_cause(answer, last && (last->fault || same(last->retired_why, setback)) ? setback : NULL);
     set_cause(answer, node_reason(node));
     if (last)

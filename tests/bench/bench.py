@@ -44,7 +44,7 @@ def resume_a_thousand(lab: Lab, kind: str) -> None:
 
 def past_the_limits(lab: Lab) -> None:
     """Each input is refused for its limit. The slowest and the largest are reported."""
-    example = (ROOT / "conf/examples/gce.yaml").read_text()
+    example = (ROOT / "conf/examples/gce-gpu.yaml").read_text()
     names = ", ".join(f"m{number}" for number in range(9000))
     files = [
         "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)),

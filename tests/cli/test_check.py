@@ -8,7 +8,7 @@ import yaml
 from lab.cluster import ROOT
 
 EXAMPLES = sorted((ROOT / "conf/examples").glob("*.yaml"))
-GCE = (ROOT / "conf/examples/gce.yaml").read_text()
+GCE = (ROOT / "conf/examples/gce-gpu.yaml").read_text()
 
 
 def check(lab, content, *options, status=0):

@@ -145,7 +145,7 @@ def test_f8_f12_teardown_leaves_nothing_of_ours_and_all_of_others(lab, kind):
     assert "A fresh listing shows no machine" in process.communicate(timeout=120)[0]
     sync_for(lab, 2)
     assert set(sky.machines) == theirs and not sky.groups and not process.returncode
-    assert lab.node("old", "Reason") == "mine"
+    assert "Reason=mine" in lab.out("scontrol", "show", "node", "old")
 
 
 def test_a_forced_teardown_asks_on_a_terminal(lab):

@@ -204,7 +204,7 @@ def test_the_readmes_way_onto_a_cluster(lab):
     account = sky.account()
     lab.machines.install("sudo", 'exec "$@"')
     lab.machines.install("editor", (
-        f"sed -i -e 's/my-project/{account['project']}/; s/c2-standard-60/g1-small/; /min: 1/d' "
+        f"sed -i -e 's/my-project/{account['project']}/; s/c2-standard-60/g1-small/' "
         f"-e 's|/etc/slurm/gce.json|{account['credentials']['file']}|' "
         f"-e 's|^    type: gce|&\\n    endpoint: {sky.url}|' \"$1\""))
     lab.machines.install("systemctl", (

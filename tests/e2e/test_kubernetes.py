@@ -15,8 +15,8 @@ from fakes.server import lose
 from lab.cluster import ROOT, wait_for
 from lab.control_plane import NAMESPACE, PODS, SERVER
 from lab.oracles import needs_oracles
-from lab.scenes import (SMALL, resume, start_by_hand, start_cloud, suspend, sync_for,
-                        sync_until_clean, want)
+from lab.scenes import (SMALL, resume, start_by_hand, start_cloud, start_jobs, suspend,
+                        sync_for, sync_until_clean, want)
 
 pytestmark = needs_oracles
 BARE = {"image": "slurmd", "key_secret": "key", "grace": "3s"}
@@ -223,7 +223,7 @@ def test_each_end_of_a_pod_has_its_cause(lab):
 def test_a_typo_an_old_token_and_a_429_lose_no_node(lab):
     kube = Kubernetes(lab, "--etcd-compaction-interval=1s", "--watch-cache=false")
     start_cloud(kube, nodeset={"offers": [BARE]})
-    lab.power_up("n-[1-2]")
+    start_jobs(lab, "n-1", "n-2")
     lab.wait_quiet()
     lab.sync()
     before = lab.ledger("SELECT * FROM launch")

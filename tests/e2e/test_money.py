@@ -198,7 +198,7 @@ def test_the_report_opens_in_a_browser(lab):
         "chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
         "--disable-background-networking", "--disable-component-update", "--disable-sync",
         f"--user-data-dir={lab.work}/profile", *(["--no-sandbox"] if os.geteuid() == 0 else []),
-        "--enable-logging=stderr", "--log-net-log=net.json", "--window-size=1240,1060",
+        "--enable-logging=stderr", "--log-net-log=net.json", "--window-size=1240,1250",
         f"--screenshot={os.environ.get('LAB_SCREENSHOT', lab.work / 'report.png')}",
         f"file://{lab.work}/report.html", env={**os.environ, "HOME": str(lab.work)}).stderr
     # The page's own policy turns any fetch into an error on the console.

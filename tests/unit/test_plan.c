@@ -241,7 +241,7 @@ static void add_node(Scene *scene, const char *name, const struct plan_case *c, 
 static GPtrArray *plan(const Scene *scene)
 {
     return plan_make(&(View){ scene->config, scene->records, scene->survey, scene->slurm,
-                              scene->nodes, NOW, scene->confirmed, !scene->survey,
+                              scene->nodes, NOW, scene->confirmed, .called = !scene->survey,
                               .addresses = scene->addresses });
 }
 
