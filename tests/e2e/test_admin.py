@@ -116,7 +116,8 @@ def test_a_pause_finishes_launches_and_deletes_nothing(lab, any_cloud):
 def test_f8_f12_teardown_leaves_nothing_of_ours_and_all_of_others(lab, kind):
     sky = FAKES[kind](lab)
     nodes = {"shape": SMALL, "offers": [sky.offer()]}
-    lab.start("NodeName=old", "PartitionName=old Nodes=old", clouds={"sky": sky.account()}, nodesets={
+    site = "NodeName=old NodeAddr=127.0.0.9", "PartitionName=old Nodes=old"
+    lab.start(*site, clouds={"sky": sky.account()}, nodesets={
         "n": {**nodes, "max": 4, "min": 1, "placement": "none" if kind == "azure" else "compact"},
         "warm": {**nodes, "max": 1, "on_suspend": "stop"}})
     lab.update("old", "state=drain", "reason=mine")
