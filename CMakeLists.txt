@@ -65,10 +65,16 @@ foreach(template ${TEMPLATES})
 endforeach()
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/embedded/templates.h CONTENT "${EMBEDDED}")
 
+file(GLOB IMPORT_SOURCES CONFIGURE_DEPENDS conf/import/*.c)
+add_library(import STATIC ${IMPORT_SOURCES})
+target_include_directories(import PUBLIC conf)
+target_link_libraries(import PUBLIC common)
+
 file(GLOB ADMIN_SOURCES CONFIGURE_DEPENDS admin/*.c conf/generate/*.c)
 add_executable(slurmburst ${ADMIN_SOURCES})
 target_include_directories(slurmburst PRIVATE conf ${PROJECT_BINARY_DIR}/embedded)
 target_compile_definitions(slurmburst PRIVATE BIN_TO_LIBEXEC="${BIN_TO_LIBEXEC}")
+target_link_libraries(slurmburst PRIVATE import)
 add_executable(resume resume/main.c)
 add_executable(suspend suspend/main.c)
 add_executable(resume_fail suspend/resume_fail.c)
@@ -85,7 +91,8 @@ install(FILES admin/slurmburst.8 sync/slurmsync.8 resume/slurmburst-resume.8
 install(FILES admin/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
   RENAME slurmburst)
 install(FILES conf/cluster.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
-install(DIRECTORY conf/examples conf/kubernetes conf/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY conf/examples conf/kubernetes conf/monitoring conf/terraform
+  DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -12,11 +12,13 @@ static const struct verb {
     const char *summary;
 } verbs[] = {
     { "init", verb_init, "write a cluster.yaml to start from" },
+    { "import", verb_import, "print a cluster.yaml from another tool's configuration" },
     { "check", verb_check, "validate a cluster.yaml offline, and print its node sets" },
     { "generate", verb_generate, "write the files that Slurm and the nodes need" },
     { "policy", verb_policy, "print the least rights that a cloud must grant" },
     { "doctor", verb_doctor, "check all that can be checked without renting a machine" },
     { "try", verb_try, "power one node up, run a command on it, and power it down" },
+    { "adopt", verb_adopt, "take over the machines that another tool is running" },
     { "status", verb_status, "show each node set, or each node" },
     { "why", verb_why, "say what became of a node or a job, and what to do" },
     { "hold", verb_hold, "drain a node, and keep its machine for debugging" },

@@ -12,7 +12,7 @@ file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(source ${FUZZ_SOURCES})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source} $<$<NOT:$<BOOL:${FUZZ}>>:${CMAKE_CURRENT_SOURCE_DIR}/fuzz/replay.c>)
-  target_link_libraries(${name} PRIVATE common $<$<BOOL:${FUZZ}>:-fsanitize=fuzzer>)
+  target_link_libraries(${name} PRIVATE import $<$<BOOL:${FUZZ}>:-fsanitize=fuzzer>)
 endforeach()
 
 file(GLOB SIM_SOURCES CONFIGURE_DEPENDS sim/*.c)

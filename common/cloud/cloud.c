@@ -124,15 +124,20 @@ static void set_job_tags(const char *job, Json *tags)
     }
 }
 
+void cloud_set_identity(const Cloud *cloud, const char *batch_id, Json *tags)
+{
+    json_set_text(tags, TAG_CLUSTER, cloud->config->id);
+    json_set_text(tags, TAG_OWNER, cloud->config->owner);
+    json_set_text(tags, TAG_BATCH, batch_id);
+}
+
 void cloud_set_tags(const Cloud *cloud, const Order *order, Json *tags)
 {
     g_autoptr(Json) labels = json_from_text_doc(doc_get(order->offer->settings, "labels"));
 
     json_merge(tags, labels);
     set_job_tags(order->batch->job, tags);
-    json_set_text(tags, TAG_CLUSTER, cloud->config->id);
-    json_set_text(tags, TAG_OWNER, cloud->config->owner);
-    json_set_text(tags, TAG_BATCH, order->batch->id);
+    cloud_set_identity(cloud, order->batch->id, tags);
 }
 
 const char *cloud_query_tag(const Cloud *cloud, const Query *query, const char **value)

@@ -52,6 +52,7 @@ typedef struct {
     const char *location;
     const char *batch_id; /* NULL for all of the cluster's machines */
     gboolean by_owner;    /* to find those with our owner's tag, whatever their id */
+    gboolean everyones;   /* for every machine there, tagged or not; only where there is a `mark` */
     const char *cursor;   /* NULL for the first page */
     GHashTable *notes;    /* owned strings that the provider keeps from one page to the next */
     GPtrArray *debris;    /* unless NULL, the provider adds any that it finds */
@@ -114,6 +115,10 @@ struct Provider {
     /* Asks for these to go, with their disks and interfaces. If one ref spoils the call, the fault
      * is FAULT_NOT_FOUND or FAULT_INVALID, and the engine tries again with fewer. */
     gboolean (*destroy)(Cloud *cloud, const char *location, const GPtrArray *refs, GError **error);
+
+    /* Optional. Adds our tags to a machine that another tool made, for its `node` and `batch`, and
+     * updates its `ref`. Harmless to repeat. */
+    gboolean (*mark)(Cloud *cloud, Instance *instance, GError **error);
 
     /* Needed if the type `stops`. A start may leave an operation, and is harmless to repeat. */
     gboolean (*stop)(Cloud *cloud, const char *location, const char *ref, GError **error);
@@ -181,7 +186,8 @@ void cloud_note_group(const Cloud *cloud, const char *name, const char *ref, GPt
 /* A machine that a look-up found preempted and no longer there. */
 Instance *cloud_preempted(const Launch *launch);
 
-/* Sets the three tags of every machine in a JSON object, after the offer's own `labels`. */
+/* Each sets the three tags of every machine in a JSON object; the second after the offer's own. */
+void cloud_set_identity(const Cloud *cloud, const char *batch_id, Json *tags);
 void cloud_set_tags(const Cloud *cloud, const Order *order, Json *tags);
 
 /* A row of a provider's table of error codes, which ends with a row that has none. */

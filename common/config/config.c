@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/blanks.h"
 #include "config/keys.h"
 #include "config/yaml.h"
 
@@ -251,8 +252,9 @@ static gboolean read_config(Config *config, ConfigForm form, const CloudType *co
                                   NULL };
     gsize inherited = 0;
 
-    if (!check_form(doc, form, error) || !schema_check(doc, tables, NULL, error) ||
-        !check_sections(doc, error) || !check_named(doc_get(doc, "clouds"), form, error) ||
+    if (!check_form(doc, form, error) || (form == CONFIG_SOURCE && !blanks_check(doc, error)) ||
+        !schema_check(doc, tables, NULL, error) || !check_sections(doc, error) ||
+        !check_named(doc_get(doc, "clouds"), form, error) ||
         !check_named(doc_get(doc, "nodesets"), form, error) ||
         !check_named(doc_get(doc, "partitions"), form, error))
         return FALSE;

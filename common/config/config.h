@@ -22,6 +22,7 @@ typedef struct {
     gboolean stops;           /* it can stop a machine, and start it again */
     gboolean has_groups;      /* it makes placement groups */
     gboolean runs_startup;    /* its machines join by running startup.sh */
+    gboolean names_by_tag;    /* a tag, not a machine's name, says which node it serves */
     gboolean brings_key;      /* they need no push */
     gboolean has_pools;       /* it can hold Slinky's NodeSets */
     gboolean has_dns;         /* it resolves its nodes' names */

@@ -244,8 +244,8 @@ static void keep_if_ours(const Cloud *cloud, const Query *query, Instance *insta
 {
     instance->cloud = cloud->name;
     instance->location = query->location;
-    if (query->by_owner ? same(instance->owner, cloud->config->owner)
-                        : same(instance->cluster, cloud->config->id))
+    if (query->everyones || (query->by_owner ? same(instance->owner, cloud->config->owner)
+                                             : same(instance->cluster, cloud->config->id)))
         g_ptr_array_add(ours, instance);
     else
         instance_free(instance);
@@ -316,6 +316,16 @@ gboolean calls_destroy(Calls *calls, const char *cloud, const char *location, co
     attempt.machines = refs->len;
     while (attempt_next(&attempt, error))
         if (attempt.cloud->provider->destroy(attempt.cloud, location, refs, &attempt.failure))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean calls_mark(Calls *calls, Instance *instance, GError **error)
+{
+    g_auto(Attempt) attempt = attempt_begin(calls, instance->cloud, CALL_DESTROY);
+
+    while (attempt_next(&attempt, error))
+        if (attempt.cloud->provider->mark(attempt.cloud, instance, &attempt.failure))
             return TRUE;
     return FALSE;
 }

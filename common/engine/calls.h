@@ -39,6 +39,7 @@ gboolean calls_get(Calls *calls, const Launch *launch, Instance **instance, GErr
 
 gboolean calls_destroy(Calls *calls, const char *cloud, const char *location, const GPtrArray *refs,
                        GError **error);
+gboolean calls_mark(Calls *calls, Instance *instance, GError **error);
 gboolean calls_stop(Calls *calls, const char *cloud, const char *location, const char *ref,
                     GError **error);
 gboolean calls_sweep(Calls *calls, const char *cloud, const char *ref, GError **error);

@@ -10,6 +10,7 @@ void instance_free(Instance *instance)
     g_free(instance->owner);
     g_free(instance->batch);
     g_free(instance->address);
+    g_free(instance->old_cluster);
     g_free(instance->ailment);
     g_clear_error(&instance->fault);
     g_free(instance);
@@ -80,4 +81,16 @@ char *instance_node(const char *name, const char *batch)
     const char *dash = strrchr(name, '-');
 
     return dash && same(dash + 1, batch) ? g_strndup(name, dash - name) : g_strdup(name);
+}
+
+char *instance_ref(const char *name, const char *batch)
+{
+    g_autofree char *node = instance_node(name, batch);
+
+    return batch && same(node, name) ? g_strconcat(name, "@", batch, NULL) : g_strdup(name);
+}
+
+char *instance_ref_name(const char *ref)
+{
+    return g_strndup(ref, strcspn(ref, "@"));
 }

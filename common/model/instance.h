@@ -27,6 +27,8 @@ typedef struct {
     GError *fault;                /* why it is failed or dead, if the cloud says */
     gboolean preempted;           /* the cloud took it back */
     char *ailment;                /* "maintenance is due", or NULL */
+    char *old_cluster;            /* if another tool's tags say that it is a compute node of one */
+    const char *barrier;          /* why it can never be adopted, or NULL */
     const char *cloud, *location; /* filled in by the engine */
 } Instance;
 
@@ -58,3 +60,8 @@ Debris *debris_add(GPtrArray *list, const char *ref, const char *node, const cha
  * form is taken whole. */
 char *instance_name(const char *node, const char *batch);
 char *instance_node(const char *name, const char *batch);
+
+/* A name that ends with its batch is never reused. Any other is made so as NAME@BATCH, and must be
+ * checked to be that machine's still before it is acted on. */
+char *instance_ref(const char *name, const char *batch);
+char *instance_ref_name(const char *ref);

@@ -138,10 +138,11 @@ void ledger_note_machine(Ledger *ledger, const Launch *launch, const Instance *i
 {
     db_run(ledger->db,
            "UPDATE launch SET ref = ?1, announced = announced AND address IS coalesce(?2, address),"
-           "  address = coalesce(?2, address), seen_ms = coalesce(seen_ms, ?3), fault = 0,"
+           "  address = coalesce(?2, address), seen_ms = coalesce(seen_ms, ?3),"
+           "  fault = CASE fault WHEN ?7 THEN 0 ELSE fault END,"
            "  state = CASE state WHEN ?4 THEN ?5 ELSE state END WHERE serial = ?6",
-           "ssinni", instance->ref, instance->address, now_ms(ledger), LAUNCH_CLAIMED,
-           LAUNCH_BOOTED, launch->serial);
+           "ssinnin", instance->ref, instance->address, now_ms(ledger), LAUNCH_CLAIMED,
+           LAUNCH_BOOTED, launch->serial, launch->fault);
 }
 
 void ledger_note_fault(Ledger *ledger, const Launch *launch, Fault fault, const char *cause)

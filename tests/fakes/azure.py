@@ -94,7 +94,7 @@ class Azure(FakeCloud):
         if "/providers/" not in request.path or request.call == "rights":
             return []
         space, *rest = request.path.rpartition("/providers/")[2].split("/")
-        verb = {"GET": "read", "PUT": "write", "DELETE": "delete", "POST": "action"}[request.method]
+        verb = {"GET": "read", "DELETE": "delete", "POST": "action"}.get(request.method, "write")
         return ["/".join([space, *rest[::2], verb])]
 
     def node_of(self, machine: Machine) -> str:
@@ -121,6 +121,7 @@ class Azure(FakeCloud):
     def route(self, request: Request) -> Route:
         routes: List[Tuple[str, str, str, Callable[..., Reply]]] = [
             ("create", "PUT", VMS + "/([^/]+)", self.put_machine),
+            ("mark", "PATCH", VMS + "/([^/]+)", self.patch_machine),
             ("get", "GET", VMS + "/([^/]+)", self.get_machine),
             ("delete", "DELETE", VMS + "/([^/]+)", self.delete_machine),
             ("stop", "POST", VMS + "/([^/]+)/deallocate", self.deallocate_machine),
@@ -155,7 +156,8 @@ class Azure(FakeCloud):
             return error(401, "ExpiredAuthenticationToken", "The access token has expired.")
         if not re.fullmatch(r"\d{4}-\d\d-\d\d", request.query.get("api-version", "")):
             return error(400, "MissingApiVersionParameter", "api-version is required")
-        if not all(b.take() for b in self.allowed[request.method] + self.allowed.get(call, [])):
+        if not all(b.take() for b in self.allowed[request.method.replace("PATCH", "PUT")]
+                   + self.allowed.get(call, [])):
             return self.refusal("throttled")
         return handler(request, *names)
 
@@ -206,6 +208,8 @@ class Azure(FakeCloud):
         return {"name": machine.ref, "id": f"{VMS}/{machine.ref}", "location": REGION,
                 "tags": machine.tags, "zones": [machine.place], "properties": {
                     "provisioningState": STATES[machine.state][0],
+                    **({"virtualMachineScaleSet": machine.spec["set"]} if "set" in machine.spec
+                       else {}),
                     "networkProfile": {"networkInterfaces": interfaces}}}
 
     @staticmethod
@@ -231,6 +235,18 @@ class Azure(FakeCloud):
         if request.query.get("$expand") == "instanceView":
             body["properties"]["instanceView"] = self.view(self.machines[name])
         return Reply(200, body)
+
+    def patch_machine(self, request: Request, name: str) -> Reply:
+        machine, asked = self.find(name), request.json["properties"]
+        machine.tags = request.json["tags"]
+        for interface in asked["networkProfile"]["networkInterfaces"]:
+            self.parts[interface["id"].rpartition("/")[2]]["goes"] = \
+                interface["properties"].get("deleteOption") == "Delete"
+        for part in machine.spec["parts"]:
+            if self.parts[part]["kind"] == "disks":
+                self.parts[part]["goes"] = \
+                    asked["storageProfile"]["osDisk"].get("deleteOption") == "Delete"
+        return Reply(200, self.describe(machine))
 
     def delete_machine(self, request: Request, name: str) -> Reply:
         if name not in self.machines:

@@ -23,7 +23,8 @@ STATES = {"starting": (0, "pending"), "running": (16, "running"), "deleting": (3
 CALLS = {"RunInstances": "create", "TerminateInstances": "delete", "GetConsoleOutput": "console",
          "DescribeInstanceTypes": "shape", "DescribeImages": "image",
          "DescribeLaunchTemplateVersions": "template", "DescribeInstances": "list",
-         "DescribeInstanceStatus": "health", "StopInstances": "stop", "StartInstances": "start",
+         "DescribeInstanceStatus": "health", "StopInstances": "stop",
+         "CreateTags": "mark", "StartInstances": "start",
          "CreatePlacementGroup": "group", "DescribePlacementGroups": "groups",
          "DeletePlacementGroup": "sweep", "DescribeSubnets": "subnet",
          "DescribeSpotPriceHistory": "spot"}
@@ -284,6 +285,11 @@ class Ec2(FakeCloud):
                                                   "'disableApiTermination' attribute")
         return {"instancesSet": [{"instanceId": machine.ref, "currentState": {
             "code": 32, "name": "shutting-down"}} for machine in going]}
+
+    def on_mark(self, ask: Tree) -> Tree:
+        for ref in ask["ResourceId"]:
+            self.find(ref).tags.update({tag["Key"]: tag["Value"] for tag in ask["Tag"]})
+        return {"return": "true"}
 
     def on_stop(self, ask: Tree) -> Tree:
         for ref in ask["InstanceId"]:

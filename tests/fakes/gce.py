@@ -1,5 +1,7 @@
 """A fake Compute Engine. Its behaviour follows Google's documents, not what our client needs."""
+import base64
 import datetime
+import hashlib
 import re
 import secrets
 import ssl
@@ -30,6 +32,7 @@ MACHINE_TYPES: Dict[str, Dict[str, Any]] = {
         {"guestAcceleratorType": "nvidia-tesla-a100", "guestAcceleratorCount": 2}]},
 }
 RIGHTS = {
+    "mark": "instances.setLabels",
     "create": "instances.create instances.setLabels instances.setMetadata disks.create "
               "images.useReadOnly subnetworks.use",
     "list": "instances.list", "get": "instances.get", "console": "instances.getSerialPortOutput",
@@ -44,6 +47,10 @@ Resource = Dict[str, Any]
 
 def new_id() -> str:
     return str(2 ** 63 + secrets.randbits(62))  # too large for a signed 64-bit number
+
+
+def fingerprint(labels: Dict[str, str]) -> str:
+    return base64.b64encode(hashlib.sha256(repr(labels).encode()).digest()[:8]).decode()
 
 
 def timestamp(seconds: float) -> str:
@@ -134,6 +141,7 @@ class Gce(FakeCloud):
             ("get", "GET", zone + "/instances/([^/]+)", self.get_instance),
             ("console", "GET", zone + "/instances/([^/]+)/serialPort", self.get_console),
             ("delete", "DELETE", zone + "/instances/([^/]+)", self.delete_instance),
+            ("mark", "POST", zone + "/instances/([^/]+)/setLabels", self.set_labels),
             ("stop", "POST", zone + "/instances/([^/]+)/stop", self.stop_instance),
             ("start", "POST", zone + "/instances/([^/]+)/start", self.start_instance),
             ("group", "POST", region + "/resourcePolicies", self.insert_policy),
@@ -271,6 +279,7 @@ class Gce(FakeCloud):
         return {"kind": "compute#instance", "id": machine.spec["id"], "name": machine.ref,
                 "creationTimestamp": timestamp(machine.created), "status": STATUS[machine.state],
                 "zone": f"{LINK}/zones/{machine.place}", "labels": machine.tags,
+                "labelFingerprint": fingerprint(machine.tags),
                 "resourceStatus": status if machine.maintenance else {},
                 "networkInterfaces": [{"name": "nic1", "networkIP": "192.0.2.9"},
                                       {"name": "nic0", **address}]}
@@ -318,6 +327,13 @@ class Gce(FakeCloud):
         operation = self.new_operation(zone, "delete", targetId=machine.spec["id"])
         self.later(self.delete_seconds, lambda: self.finish(operation, *errors))
         return operation
+
+    def set_labels(self, request: Request, zone: str, name: str) -> Resource:
+        machine = self.find(zone, name)
+        if request.json.get("labelFingerprint") != fingerprint(machine.tags):
+            raise Refusal(error(412, "conditionNotMet", "Labels fingerprint invalid or changed"))
+        machine.tags = request.json["labels"]
+        return self.new_operation(zone, "setLabels")
 
     def stop_instance(self, request: Request, zone: str, name: str) -> Resource:
         self.stop(self.find(zone, name).ref)

@@ -2,12 +2,16 @@
 #include "cloud/azure/parts.h"
 #include "cloud/ec2/parts.h"
 #include "cloud/gce/parts.h"
+#include "cloud/kubernetes/parts.h"
 #include "fuzz.h"
+#include "model/boot.h"
+#include "net/ssh.h"
 
 static void read_refusals(HttpReply *reply)
 {
     void (*const readers[])(const HttpReply *, GError **) = { gce_read_refusal, aws_read_refusal,
-                                                              azure_read_refusal };
+                                                              azure_read_refusal,
+                                                              kube_read_refusal };
 
     for (guint i = 0; i < G_N_ELEMENTS(readers); i++) {
         g_autoptr(GError) error = NULL;
@@ -36,6 +40,14 @@ static void read_json(Json *json, GPtrArray *instances)
     gce_read_page(json, instances, &next, NULL);
     gce_read_machine_type(json, &shape, NULL);
     gce_adjust_shape(json, &shape);
+    g_autoptr(GPtrArray) zones = strings_new();
+    g_autoptr(Instance) pod = kube_read_pod(json, 0, NULL);
+
+    kube_read_limits(json, &shape);
+    gce_read_zones(json, zones);
+    gce_read_quota(json, "CPUS");
+    azure_read_usage(json, "cores");
+    azure_read_price(json, FALSE);
 }
 
 static void read_xml(HttpReply *reply, GPtrArray *instances)
@@ -61,6 +73,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
     g_string_append_len(reply->body, (const char *)bytes, (gssize)count);
 
     g_autoptr(Json) json = reply_json(reply, NULL);
+    g_autoptr(Boot) boot = boot_parse(reply->body->str);
+    g_autoptr(GPtrArray) keys = ssh_known_keys(reply->body->str, "host", 22, NULL);
+
     read_refusals(reply);
     read_xml(reply, instances);
     read_json(json, instances);

@@ -10,6 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
     g_autoptr(GPtrArray) cells = slurm_parse_table(text, "@@", 4, &error);
     g_autoptr(Snapshot) snapshot = cells ? slurm_parse_nodes(cells, &error) : NULL;
     g_auto(Controllers) controllers = { 0 };
+    g_autoptr(GPtrArray) queue = slurm_parse_table(text, "@@", 17, NULL),
+                         demands = queue ? slurm_parse_demands(queue) : NULL;
 
     assert_one_of(snapshot, error);
     g_assert_cmpint(slurm_parse_version(text), >=, 0);

@@ -79,8 +79,8 @@ static char *address_of(Cloud *cloud, Json *machine)
 
 static Instance *azure_get_machine(Cloud *cloud, const Launch *launch, GError **error)
 {
-    g_autofree char *name =
-        launch->ref ? g_strdup(launch->ref) : instance_name(launch->node, launch->batch->id);
+    g_autofree char *name = launch->ref ? instance_ref_name(launch->ref)
+                                        : instance_name(launch->node, launch->batch->id);
     g_autoptr(GString) url = azure_url(cloud, &azure_machines, name, NULL);
 
     url_add_query(url, "$expand", "instanceView");
@@ -91,6 +91,10 @@ static Instance *azure_get_machine(Cloud *cloud, const Launch *launch, GError **
         machine ? azure_read_instance(machine, json_at(machine, "properties.instanceView"), &cause)
                 : NULL;
 
+    if (instance && launch->ref && strchr(launch->ref, '@') && !same(instance->ref, launch->ref)) {
+        g_clear_pointer(&instance, instance_free);
+        fail_cloud(&cause, FAULT_NOT_FOUND, "another machine now has the name %s", name);
+    }
     /* Nothing says why a machine went, so a spot one that we did not remove counts as evicted. */
     if (launch->batch->spot && launch->ref && launch_is_live(launch) &&
         (instance ? instance->state == INSTANCE_STOPPING || instance->state == INSTANCE_STOPPED
@@ -105,11 +109,24 @@ static Instance *azure_get_machine(Cloud *cloud, const Launch *launch, GError **
     return instance;
 }
 
+static GString *machine_url(Cloud *cloud, const char *ref, const char *action, GError **error)
+{
+    g_autofree char *name = instance_ref_name(ref);
+    g_autoptr(Instance) checked =
+        same(name, ref)
+            ? NULL
+            : azure_get_machine(cloud, &(Launch){ .ref = (char *)ref, .batch = &(Batch){ 0 } },
+                                error);
+
+    return checked || same(name, ref) ? azure_url(cloud, &azure_machines, name, action) : NULL;
+}
+
 static HttpReply *post(Cloud *cloud, const char *ref, const char *action, GError **error)
 {
-    g_autoptr(GString) url = azure_url(cloud, &azure_machines, ref, action);
+    g_autoptr(GString) url = machine_url(cloud, ref, action, error);
 
-    return azure_send(cloud, &(Request){ "POST", url->str, TYPE_JSON, .body = "" }, error);
+    return url ? azure_send(cloud, &(Request){ "POST", url->str, TYPE_JSON, .body = "" }, error)
+               : NULL;
 }
 
 /* A machine that is only powered off is still billed. */
@@ -146,9 +163,11 @@ static char *azure_quota_of(const Offer *offer)
 static gboolean azure_destroy(Cloud *cloud, const char *location, const GPtrArray *refs,
                               GError **error)
 {
-    g_autoptr(GString) url = azure_url(cloud, &azure_machines, refs->pdata[0], NULL);
+    g_autoptr(GString) url = machine_url(cloud, refs->pdata[0], NULL, error);
 
     (void)location;
+    if (!url)
+        return FALSE;
     url_add_query(url, "forceDeletion", "true");
 
     g_autoptr(HttpReply) reply = azure_send(cloud, &(Request){ "DELETE", .url = url->str }, error);
@@ -260,6 +279,7 @@ const Provider azure_provider = {
     .list_page = azure_list_page,
     .get = azure_get_machine,
     .destroy = azure_destroy,
+    .mark = azure_mark,
     .stop = azure_stop,
     .start = azure_start,
     .sweep = azure_sweep,

@@ -49,6 +49,9 @@ Json *azure_get_page(Cloud *cloud, const GString *url, const char **next, GError
 /* azure.c: the catalogue's entry for an offer's size. Borrowed. */
 Json *azure_size(Cloud *cloud, const Offer *offer, GError **error);
 
+/* marking.c */
+gboolean azure_mark(Cloud *cloud, Instance *instance, GError **error);
+
 /* audit.c */
 gboolean azure_rehearse(Cloud *cloud, const Order *order, GError **error);
 gboolean azure_quota(Cloud *cloud, const Offer *offer, Quota *quota, GError **error);

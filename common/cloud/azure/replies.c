@@ -142,13 +142,15 @@ Instance *azure_read_instance(Json *machine, Json *view, GError **error)
 
     Instance *instance = g_new(Instance, 1);
     *instance = (Instance){
-        .ref = g_strdup(name),
+        .ref = instance_ref(name, batch),
         .node = instance_node(name, batch),
         .cluster = g_strdup(json_text(machine, "tags." TAG_CLUSTER)),
         .owner = g_strdup(json_text(machine, "tags." TAG_OWNER)),
         .batch = g_strdup(batch),
         .state = state_of(json_text(machine, "properties.provisioningState"), statuses),
     };
+    if (!instance->cluster && json_at(machine, "properties.virtualMachineScaleSet"))
+        instance->barrier = "it is a member of a scale set, which may make it anew";
     if (due && !same(json_text(view, "maintenanceRedeployStatus.lastOperationResultCode"),
                      "MaintenanceCompleted"))
         instance->ailment = g_strdup_printf("maintenance is due from %s", due);

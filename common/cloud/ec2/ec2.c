@@ -123,7 +123,7 @@ static GString *list_form(const Cloud *cloud, const Query *query)
     const char *value = NULL;
     g_autofree char *tag = g_strconcat("tag:", cloud_query_tag(cloud, query, &value), NULL);
 
-    add_filter(form, 1, tag, value);
+    add_filter(form, 1, tag, query->everyones ? NULL : value);
     add_filter(form, 2, "tag:" TAG_BATCH, query->batch_id);
     return form;
 }
@@ -227,6 +227,16 @@ static gboolean act_on(Cloud *cloud, const char *action, const char *const *pair
     return reply != NULL;
 }
 
+static gboolean ec2_mark(Cloud *cloud, Instance *instance, GError **error)
+{
+    return act_on(cloud, "CreateTags",
+                  CHOICES("ResourceId.1", instance->ref, "Tag.1.Key", TAG_CLUSTER, "Tag.1.Value",
+                          cloud->config->id, "Tag.2.Key", TAG_OWNER, "Tag.2.Value",
+                          cloud->config->owner, "Tag.3.Key", TAG_BATCH, "Tag.3.Value",
+                          instance->batch, "Tag.4.Key", TAG_NODE, "Tag.4.Value", instance->node),
+                  error);
+}
+
 static gboolean ec2_stop(Cloud *cloud, const char *location, const char *ref, GError **error)
 {
     (void)location;
@@ -321,6 +331,7 @@ const Provider ec2_provider = {
         .place_key = "subnet",
         .stops = TRUE,
         .has_groups = TRUE,
+        .names_by_tag = TRUE,
         .quota_of = ec2_quota_of,
         .node_pattern = "[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?",
         .node_rule = "a host name: letters, digits and hyphens, with no hyphen first or last",
@@ -347,6 +358,7 @@ const Provider ec2_provider = {
     .list_page = ec2_list_page,
     .get = ec2_get,
     .destroy = ec2_destroy,
+    .mark = ec2_mark,
     .stop = ec2_stop,
     .start = ec2_start,
     .make_group = ec2_make_group,

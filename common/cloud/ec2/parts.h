@@ -7,6 +7,7 @@
 /* One call gives all its machines the same tags. This one is the hostlist of the call's nodes, and
  * each machine is the node at its own launch index, so there is no later binding to crash in. */
 #define TAG_NODES "slurmburst-nodes"
+#define TAG_NODE "slurmburst-node" /* of an adopted machine, whose launch index means nothing */
 
 /* keys.c */
 extern const Key ec2_cloud_keys[], ec2_offer_keys[];

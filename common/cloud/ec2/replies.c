@@ -141,9 +141,10 @@ static void read_cause(Json *record, Instance *instance)
 
 static gboolean take_instance(Json *record, void *instances, GError **error)
 {
-    const char *id = json_text(record, "instanceId"), *list = tag_of(record, TAG_NODES);
+    const char *id = json_text(record, "instanceId"),
+               *list = tag_of(record, TAG_NODE) ?: tag_of(record, TAG_NODES);
     g_autoptr(Hostlist) nodes = list ? hostlist_parse(list, NULL) : NULL;
-    gint64 index = json_number(record, "amiLaunchIndex", -1);
+    gint64 index = tag_of(record, TAG_NODE) ? 0 : json_number(record, "amiLaunchIndex", -1);
 
     if (!id || !*id)
         return fail(error, "an instance has no id");
@@ -160,7 +161,9 @@ static gboolean take_instance(Json *record, void *instances, GError **error)
         .state = state_of(json_text(record, "instanceState.name")),
     };
     if (!instance->node)
-        instance->node = g_strdup(id);
+        instance->node = g_strdup(instance->cluster ? id : tag_of(record, "Name") ?: id);
+    if (same(tag_of(record, "parallelcluster:node-type"), "Compute"))
+        instance->old_cluster = g_strdup(tag_of(record, "parallelcluster:cluster-name"));
     if (same(instance->address, ""))
         g_clear_pointer(&instance->address, g_free);
     read_cause(record, instance);

@@ -101,18 +101,13 @@ static gboolean gce_list_page(Cloud *cloud, const Query *query, GPtrArray *insta
     g_string_printf(filter, "(labels.%s = \"%s\")", tag, value);
     if (query->batch_id)
         g_string_append_printf(filter, " AND (labels." TAG_BATCH " = \"%s\")", query->batch_id);
-    url_add_query(url, "filter", filter->str);
+    url_add_query(url, "filter", query->everyones ? NULL : filter->str);
     url_add_query(url, "fields", PAGE_FIELDS);
     url_add_query(url, "maxResults", "500");
     url_add_query(url, "pageToken", query->cursor);
 
     g_autoptr(Json) page = call_about(cloud, "GET", url, NULL, NULL, error);
     return page && gce_read_page(page, instances, next, error);
-}
-
-static char *name_of(const char *ref)
-{
-    return g_strndup(ref, strcspn(ref, "@"));
 }
 
 /* The machine does not say why it ended, but the zone's operations do. */
@@ -122,7 +117,7 @@ static gboolean was_preempted(Cloud *cloud, const Launch *launch)
         return FALSE;
 
     g_autoptr(GString) url = gce_zone_url(cloud, launch->batch->location, "operations");
-    g_autofree char *name = name_of(launch->ref);
+    g_autofree char *name = instance_ref_name(launch->ref);
     g_autofree char *filter =
         g_strdup_printf("(operationType eq " PREEMPTED ") (targetLink eq .*/%s)", name);
 
@@ -134,7 +129,7 @@ static gboolean was_preempted(Cloud *cloud, const Launch *launch)
 
 static Instance *look_up(Cloud *cloud, const char *zone, const char *ref, GError **error)
 {
-    g_autofree char *name = name_of(ref);
+    g_autofree char *name = instance_ref_name(ref);
     g_autoptr(GString) url = gce_zone_url(cloud, zone, "instances");
 
     url_add_segment(url, name);
@@ -154,13 +149,13 @@ static char *claim_name(Cloud *cloud, const char *zone, const char *ref, GError 
 {
     g_autoptr(Instance) instance = strchr(ref, '@') ? look_up(cloud, zone, ref, error) : NULL;
 
-    return instance || !strchr(ref, '@') ? name_of(ref) : NULL;
+    return instance || !strchr(ref, '@') ? instance_ref_name(ref) : NULL;
 }
 
 static Instance *gce_get(Cloud *cloud, const Launch *launch, GError **error)
 {
     const Batch *batch = launch->batch;
-    g_autofree char *ref = cloud->config->uses_dns ? gce_ref(launch->node, batch->id)
+    g_autofree char *ref = cloud->config->uses_dns ? instance_ref(launch->node, batch->id)
                                                    : instance_name(launch->node, batch->id);
     g_autoptr(GError) cause = NULL;
     Instance *instance = look_up(cloud, batch->location, launch->ref ?: ref, &cause);
@@ -192,6 +187,35 @@ static gboolean gce_destroy(Cloud *cloud, const char *location, const GPtrArray 
         return FALSE;
     return !progress.fault ||
            fail_cloud(error, fault_of(progress.fault), "%s", progress.fault->message);
+}
+
+/* All labels are set at once, and the fingerprint proves that none has changed meanwhile. */
+static gboolean gce_mark(Cloud *cloud, Instance *instance, GError **error)
+{
+    g_autofree char *name = instance_ref_name(instance->ref);
+    g_autoptr(GString) url = gce_zone_url(cloud, instance->location, "instances");
+    g_auto(Progress) progress = { 0 };
+
+    url_add_segment(url, name);
+
+    g_autoptr(Json) machine = call_about(cloud, "GET", url, NULL, name, error),
+                    change = json_object_new_object();
+
+    if (!machine)
+        return FALSE;
+    json_merge(json_object_at(change, "labels"), json_object_at(machine, "labels"));
+    cloud_set_identity(cloud, instance->batch, json_at(change, "labels"));
+    json_set_text(change, "labelFingerprint", json_text(machine, "labelFingerprint"));
+    url_add_segment(url, "setLabels");
+    g_free(instance->ref);
+    instance->ref = instance_ref(name, instance->batch);
+
+    g_autofree char *body = json_write(change);
+    g_autoptr(Json) operation = call_about(cloud, "POST", url, body, name, error);
+
+    return operation && gce_read_operation(operation, &progress, error) &&
+           (!progress.fault ||
+            fail_cloud(error, fault_of(progress.fault), "%s", progress.fault->message));
 }
 
 static gboolean switch_power(Cloud *cloud, const char *location, const char *ref, const char *verb,
@@ -314,6 +338,7 @@ const Provider gce_provider = {
     .list_page = gce_list_page,
     .get = gce_get,
     .destroy = gce_destroy,
+    .mark = gce_mark,
     .stop = gce_stop,
     .start = gce_start,
     .make_group = gce_make_group,

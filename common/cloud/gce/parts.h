@@ -47,8 +47,7 @@ gboolean gce_sweep(Cloud *cloud, const char *ref, GError **error);
 /* replies.c: pure. */
 void gce_read_refusal(const HttpReply *reply, GError **error);
 gboolean gce_read_operation(Json *operation, Progress *progress, GError **error);
-/* A name that ends with its batch is never reused. Any other is made so as NAME@BATCH. */
-char *gce_ref(const char *name, const char *batch);
+
 Instance *gce_read_instance(Json *json, GError **error);
 gboolean gce_read_page(Json *page, GPtrArray *instances, char **next, GError **error);
 gboolean gce_read_preemption(Json *operations, const char *name);

@@ -149,13 +149,6 @@ static const char *primary_address(Json *interfaces)
     return json_text(json_item(interfaces, 0), "networkIP");
 }
 
-char *gce_ref(const char *name, const char *batch)
-{
-    g_autofree char *node = instance_node(name, batch);
-
-    return batch && same(node, name) ? g_strconcat(name, "@", batch, NULL) : g_strdup(name);
-}
-
 Instance *gce_read_instance(Json *json, GError **error)
 {
     const char *name = json_text(json, "name"), *batch = json_text(json, "labels." TAG_BATCH);
@@ -167,7 +160,7 @@ Instance *gce_read_instance(Json *json, GError **error)
 
     Instance *instance = g_new(Instance, 1);
     *instance = (Instance){
-        .ref = gce_ref(name, batch),
+        .ref = instance_ref(name, batch),
         .node = instance_node(name, batch),
         .cluster = g_strdup(json_text(json, "labels." TAG_CLUSTER)),
         .owner = g_strdup(json_text(json, "labels." TAG_OWNER)),
@@ -175,6 +168,8 @@ Instance *gce_read_instance(Json *json, GError **error)
         .address = g_strdup(primary_address(json_at(json, "networkInterfaces"))),
         .state = state_of(json_text(json, "status")),
     };
+    if (same(json_text(json, "labels.slurm_instance_role"), "compute"))
+        instance->old_cluster = g_strdup(json_text(json, "labels.slurm_cluster_name"));
     if (json_at(json, "resourceStatus.upcomingMaintenance"))
         instance->ailment = g_strdup_printf(
             "maintenance is due from %s",

@@ -1,0 +1,2 @@
+nodeset_name: tpu
+node_type: v3-8

@@ -1,0 +1,3 @@
+partition_name: a
+partition_nodeset: [cpu]
+partition_nodeset_tpu: [tpu]

@@ -1,0 +1,2 @@
+partition_name: b
+partition_nodeset: [cpu]
