@@ -89,7 +89,7 @@ def starts_slurm(lab, config):
     (lab.etc / "gres.conf").write_text("Include cloud_gres.conf\n")
     lab.generate("--offline")
     lab.start_slurmctld()
-    assert set(lab.out("sinfo", "-h", "-o", "%R").split()) == set(config["partitions"])
+    assert set(lab.out("sinfo", "-h", "-o", "%R").split()) > set(config["partitions"])
 
 
 def expected():

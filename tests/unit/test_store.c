@@ -73,6 +73,22 @@ static void test_stale_reader_cannot_claim(Shared *s, const void *data)
     g_assert_false(IN_TRANSACTION(s->a, ledger_is_taken(s->a, "n1", fresh)));
 }
 
+static void test_stale_sighting_keeps_a_fault(Shared *s, const void *data)
+{
+    (void)data;
+    claim(s->a, "one", "n1");
+
+    g_autoptr(Records) stale = ledger_read(s->b, NULL, NULL);
+
+    ledger_begin(s->a);
+    ledger_note_fault(s->a, stale->launches->pdata[0], FAULT_CAPACITY, "sold out");
+    ledger_note_machine(s->a, stale->launches->pdata[0], &(Instance){ "n1-one" });
+    g_assert_true(ledger_commit(s->a, NULL));
+
+    g_autoptr(Records) fresh = ledger_read(s->b, NULL, NULL);
+    g_assert_cmpint(((const Launch *)fresh->launches->pdata[0])->fault, ==, FAULT_CAPACITY);
+}
+
 static void test_one_heir(Shared *s, const void *data)
 {
     (void)data;
@@ -147,6 +163,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add("/ledger/one-live-launch", Shared, NULL, set_up, test_one_live_launch, tear_down);
     g_test_add("/ledger/stale-reader", Shared, NULL, set_up, test_stale_reader_cannot_claim,
+               tear_down);
+    g_test_add("/ledger/stale-sighting", Shared, NULL, set_up, test_stale_sighting_keeps_a_fault,
                tear_down);
     g_test_add("/ledger/one-heir", Shared, NULL, set_up, test_one_heir, tear_down);
     g_test_add("/ledger/new-launch-is-no-stray", Shared, NULL, set_up, test_new_launch_is_no_stray,
