@@ -138,6 +138,7 @@ start_slurmd() {
             --property=TasksMax=infinity "$@" -D
     else
         "$@" ${stays:+-D} &
+        # shellcheck disable=SC2034 # for a pod to wait on
         slurmd=$!
     fi
 }

@@ -29,7 +29,7 @@ watch_peers() {
 find_peers() {
     command -v scontrol >/dev/null || return 0
     printf 'ClusterName=any\nSlurmctldHost=%s\nSlurmctldPort=%s\n' "$controller_host" \
-        "${conf_server##*:}" >$run/slurm.conf
-    ! "$uses_munge" || list_peers $run/slurm.conf
+        "${conf_server##*:}" >"$run/slurm.conf"
+    ! "$uses_munge" || list_peers "$run/slurm.conf"
     in_background watch_peers
 }

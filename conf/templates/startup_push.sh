@@ -7,15 +7,15 @@ answer_controller() {
     case ${SSH_ORIGINAL_COMMAND:-} in
     key)
         read -r nonce length && cat >"$run/key.$$" && [ "$(wc -c <"$run/key.$$")" -eq "$length" ] &&
-            { [ -e $run/ready ] || mv "$run/key.$$" $run/key; } &&
-            keep_trying test -e $run/ready
+            { [ -e "$run/ready" ] || mv "$run/key.$$" "$run/key"; } &&
+            keep_trying test -e "$run/ready"
         status=$?
         rm -f "$run/key.$$"
         [ "$status" = 0 ] || return 1
         ! "$uses_munge" || munge -s "$nonce" || return 1
         echo "clock $(date +%s)"
         ;;
-    go) [ -e $run/ready ] && : >$run/go || return 1 ;;
+    go) [ -e "$run/ready" ] && : >"$run/go" || return 1 ;;
     *) return 1 ;;
     esac
     echo "slurmburst-ok"
@@ -25,13 +25,13 @@ answer_controller() {
 start_sshd() {
     (
         umask 077
-        printf '%s\n' "$host_key" >$run/host_key
+        printf '%s\n' "$host_key" >"$run/host_key"
         printf 'restrict,%scommand="sh %s answer_controller" %s\n' \
-            "${controller_address:+from=\"$controller_address\",}" $run/startup.sh "$push_client" \
-            >$run/authorized
+            "${controller_address:+from=\"$controller_address\",}" "$run/startup.sh" "$push_client" \
+            >"$run/authorized"
     ) && mkdir -p /run/sshd &&
-        "$(command -v sshd)" -f /dev/null -p "$1" -h $run/host_key -o PidFile=$run/sshd.pid \
-            -o AuthorizedKeysFile=$run/authorized -o AuthenticationMethods=publickey \
+        "$(command -v sshd)" -f /dev/null -p "$1" -h "$run/host_key" -o PidFile="$run/sshd.pid" \
+            -o AuthorizedKeysFile="$run/authorized" -o AuthenticationMethods=publickey \
             -o PermitRootLogin=forced-commands-only -o UsePAM=yes -o UseDNS=no
 }
 
@@ -41,10 +41,10 @@ await_key() {
     cause="cannot start an sshd on port $1; check that the image has one"
     start_sshd "$1" || return 1
     cause="no key came; open port $1 of the nodes to the controller"
-    keep_trying test -e $run/key && install_key && : >$run/ready &&
-        cause="the controller did not accept its credential" && keep_trying test -e $run/go
+    keep_trying test -e "$run/key" && install_key && : >"$run/ready" &&
+        cause="the controller did not accept its credential" && keep_trying test -e "$run/go"
     status=$?
-    kill "$(cat $run/sshd.pid)"
-    rm -f $run/host_key $run/authorized $run/key
+    kill "$(cat "$run/sshd.pid")"
+    rm -f "$run/host_key" "$run/authorized" "$run/key"
     [ "$status" = 0 ] && : >"$keyed"
 }

@@ -20,7 +20,8 @@ from lab.scenes import (our_tags, resume, start_by_hand, start_cloud, suspend, s
 
 MACHINES = [pytest.param(fake, id=kind) for kind, fake in FAKES.items()]
 PODS = pytest.param(Kubernetes, id="kubernetes", marks=needs_oracles)
-every_provider = pytest.mark.parametrize("cloud", [pytest.param(Local, id="local"), *MACHINES, PODS])
+every_provider = pytest.mark.parametrize("cloud",
+                                         [pytest.param(Local, id="local"), *MACHINES, PODS])
 every_fake = pytest.mark.parametrize("fake", [*MACHINES, PODS])
 
 

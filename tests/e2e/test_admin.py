@@ -37,7 +37,8 @@ def test_why_names_each_refusal(lab):
         assert "europe-west4-b rests until" in lab.admin("status").stdout
         lab.admin("release", "n")
     assert [event["text"][:46] for event in lab.admin_json("why", "n-1")["events"]] == [
-        "powered up with no job", *(f"no capacity at sky g1-small {zone}: ZO" for zone in sky.PLACES)]
+        "powered up with no job",
+        *(f"no capacity at sky g1-small {zone}: ZO" for zone in sky.PLACES)]
     assert "none of our nodes" in lab.admin("why", "m-1", status=2).stderr
 
 
@@ -129,7 +130,8 @@ def test_f8_f12_teardown_leaves_nothing_of_ours_and_all_of_others(lab, kind):
     lab.admin("hold", "n-2")
     ours = our_tags(lab)
     theirs = {sky.plant("n-1", {}).ref,
-              sky.plant("n-2", {**ours, "slurmburst-cluster": ours["slurmburst-cluster"] + "-2"}).ref}
+              sky.plant("n-2", {**ours,
+                                "slurmburst-cluster": ours["slurmburst-cluster"] + "-2"}).ref}
     sky.plant("gone-1", ours)
     said = lab.admin_json("teardown", "--dry-run")
     assert len(said["machines"]) == 5 and said["busy"] == "n-1"

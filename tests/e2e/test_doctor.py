@@ -51,7 +51,8 @@ def test_mistakes_in_slurms_files(lab):
             ("", "does not include our nodes", 'add "Include cloud.conf" as its last line'),
             (line + "MinJobAge=9\n", "as the last line", "move it"),
             (f"Include {lab.etc}/cloud.conf\n", "without a path", 'write "Include cloud.conf"'),
-            ("RebootProgram=/bin/true\n" + line, "in place of RebootProgram", "remove RebootProgram"),
+            ("RebootProgram=/bin/true\n" + line, "in place of RebootProgram",
+             "remove RebootProgram"),
             ("SlurmctldParameters=idle_on_node_suspend\n" + line, "erases", "remove it")):
         written = conf.read_text()
         edit(conf, line, new)

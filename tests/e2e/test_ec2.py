@@ -222,7 +222,8 @@ def test_the_cycle_against_moto_with_signatures_checked(lab):
                      stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     wait_for("moto", listens, 120)
     ec2 = Ec2(lab)  # only for the shape of a configuration
-    lab.write_cluster(clouds={"sky": ec2.account()}, nodesets={"n": {"max": 1, "offers": ec2.offer()}})
+    lab.write_cluster(clouds={"sky": ec2.account()},
+                      nodesets={"n": {"max": 1, "offers": ec2.offer()}})
     lab.write_site()
     lab.generate()
     ec2.requests.clear()

@@ -35,7 +35,8 @@ def test_storage_is_mounted_and_hooks_run_before_slurmd(lab):
         {"path": "/run/f", "source": "f:/v", "type": "filestore", "options": "ro"},
         {"path": "/run/a", "source": "a.file:/a/s", "type": "azure-files", "required": False},
         {"path": "/run/it's", "source": "10.0.0.2@tcp:/l", "type": "lustre"}])
-    lab.wait_jobs(lab.submit("test -e /run/home/munge.key -a ! -e /run/slurmburst/export/munge.key"))
+    lab.wait_jobs(lab.submit("test -e /run/home/munge.key "
+                             "-a ! -e /run/slurmburst/export/munge.key"))
     assert (lab.work / "hooked").read_text() == "n-1\n"
     assert (lab.work / "mounted").read_text().splitlines() == [
         "-t nfs -o hard,noatime,_netdev 10.77.0.1:/home /run/home",
@@ -139,7 +140,8 @@ def test_dns_is_refused_where_names_would_not_resolve(lab):
     for offers, words in (([{"cloud": "e", **ec2.offer()}], "is on ec2"),
                           ([{"cloud": c, **gce.offer()} for c in "gh"], "spans clouds")):
         path = lab.write_cluster(addressing="dns", nodesets={"n": {"max": 1, "offers": offers}},
-                                 clouds={"g": gce.account(), "h": gce.account(), "e": ec2.account()})
+                                 clouds={"g": gce.account(), "h": gce.account(),
+                                         "e": ec2.account()})
         assert words in lab.program("slurmburst", "check", path, status=2).stderr
 
 

@@ -67,7 +67,8 @@ def test_the_pod_is_the_sites_template_with_ours_laid_over_it(lab):
     kube = Kubernetes(lab)
     (lab.dir / "pod.yaml").write_text(
         "\ufeffapiVersion: v1\r\nkind: Pod\r\nmetadata: {name: x, labels: {team: a}}\r\nspec:\r\n"
-        "  containers:\r\n  - {name: side, image: s}\r\n  - {name: slurmd, image: t, args: [x]}\r\n")
+        "  containers:\r\n  - {name: side, image: s}\r\n"
+        "  - {name: slurmd, image: t, args: [x]}\r\n")
     start_by_hand(kube, nodeset={"shape": {"cpus": 3, "memory": "2GiB", "gpus": 2}, "offers": [{
         "template": str(lab.dir / "pod.yaml"), "tpus": 4, "privileged": True, "host_network": True,
         "labels": {"example.org/cost": "7"},
@@ -111,7 +112,8 @@ def test_each_refusal_of_a_create_has_its_class(lab):
     assert "bad request at sky: HTTP 403" in refusal_for(lab, "n-2")
     plane.call("PATCH", space, {"metadata": {"labels": {enforce: None}}})
 
-    kube.inject("create", status(403, "Forbidden", 'pods "n" is forbidden: error looking up service '
+    kube.inject("create", status(403, "Forbidden",
+                                 'pods "n" is forbidden: error looking up service '
                                  'account slurm/x: serviceaccount "x" not found'))
     assert "bad request at sky: HTTP 403" in refusal_for(lab, "n-3")
     for node, offer, words in (
@@ -330,6 +332,7 @@ def test_each_way_to_sign_in(lab):
     plane.create(deployment)
     (lab.work / "cluster.yaml").write_text(settings["data"]["cluster.yaml"].replace(
         "{log: /var/lib/slurmburst/log}", f"{{state: {lab.work}/s, log: {lab.work}/log}}"))
-    lab.program("slurmburst", "generate", "cluster.yaml", "--out", "out", "--slurm-conf", "/dev/null")
+    lab.program("slurmburst", "generate", "cluster.yaml", "--out", "out",
+                "--slurm-conf", "/dev/null")
     assert not (lab.work / "out/cloud.conf").exists()
     sync_until_clean(kube)

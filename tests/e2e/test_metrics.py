@@ -32,7 +32,8 @@ def test_the_alert_rules():
 def test_prometheus_has_data_for_the_dashboard_and_sees_a_dead_timer(lab):
     sky = Gce(lab)
     sky.capacity = {sky.PLACES[0]: 0}
-    start_cloud(sky, budget={"hourly": 9, "monthly": 99}, paths={"metrics": str(lab.work / "s.prom")},
+    start_cloud(sky, budget={"hourly": 9, "monthly": 99},
+                paths={"metrics": str(lab.work / "s.prom")},
                 nodeset={"offers": [{**sky.offer(), "zone": list(sky.PLACES), "price": 2}]})
     lab.start_timer()
     lab.wait_jobs(lab.submit("true"))
@@ -40,7 +41,8 @@ def test_prometheus_has_data_for_the_dashboard_and_sees_a_dead_timer(lab):
     (lab.work / "prometheus.yml").write_text(yaml.safe_dump({
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": [str(MONITORING / "alerts.yml")],
-        "scrape_configs": [{"job_name": "n", "static_configs": [{"targets": ["127.0.0.1:9100"]}]}]}))
+        "scrape_configs": [{"job_name": "n",
+                            "static_configs": [{"targets": ["127.0.0.1:9100"]}]}]}))
     for argv in (["prometheus-node-exporter", "--web.listen-address=127.0.0.1:9100",
                   "--collector.disable-defaults", "--collector.textfile",
                   f"--collector.textfile.directory={lab.work}"],

@@ -61,7 +61,8 @@ def test_an_unknown_price_is_an_error_only_under_a_budget(lab):
     resume(lab, "n-1")
     cost = lab.admin_json("cost")["sum"]
     assert cost["total"] is None and cost["unpriced_hours"] == cost["hours"] > 0
-    assert "unknown" in lab.admin("cost").stdout and "spend_hourly{" not in lab.admin("metrics").stdout
+    assert "unknown" in lab.admin("cost").stdout
+    assert "spend_hourly{" not in lab.admin("metrics").stdout
     lab.write_cluster(clouds={"sky": sky.account()},
                       nodesets={"n": {"max": 2, "offers": [offer], "budget": {"hourly": 5}}})
     assert "spot europe-west4-a, whose price is not known" in lab.generate(status=2).stderr
@@ -111,7 +112,8 @@ def test_real_jobs_are_costed_without_slurmdbd(lab):
     lab.sync()
     seconds = {job: int(lab.job(job, "TimeUsed").split(":")[1]) for job in jobs}
     rows = {row["name"]: row for row in lab.admin_json("cost", "--by", "job")["rows"]}
-    assert [rows[job]["working"] for job in jobs] == approx([2 * seconds[jobs[0]], seconds[jobs[1]]],
+    assert [rows[job]["working"] for job in jobs] == approx([2 * seconds[jobs[0]],
+                                                             seconds[jobs[1]]],
                                                             abs=1)
     assert rows["(no job)"]["booting"] > 0
     table = list(csv.reader(io.StringIO(lab.admin("cost", "--by", "account", "--csv").stdout)))

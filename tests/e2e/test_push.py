@@ -166,7 +166,8 @@ def test_auth_slurm_runs_a_job(lab):
 def test_push_and_ssh_need_libssh2(lab):
     ssh = {"type": "ssh", "identity": "/k", "known_hosts": "/h", "start": "a", "stop": "b"}
     for changes in ({"clouds": {"c": ssh}},
-                    {"clouds": {"c": {"type": "local"}}, "key": {"delivery": "push", "file": "/k"}}):
+                    {"clouds": {"c": {"type": "local"}},
+                     "key": {"delivery": "push", "file": "/k"}}):
         path = lab.write_cluster(nodesets={"n": {"max": 1}}, **changes)
         said = lab.program("slurmburst", "check", path, status=0 if HAS_SSH else 2).stderr
         assert ("built without libssh2" in said) != HAS_SSH

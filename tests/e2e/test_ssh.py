@@ -111,7 +111,8 @@ def test_a_machine_is_powered_on_and_silence_proves_nothing(lab):
 
 def test_the_sites_programs_are_noticed_and_handed_its_nodes(lab):
     programs = {role: lab.machines.install(role, (
-        f'echo {role} "$@" $SLURM_CONF $(cat ${{SLURM_RESUME_FILE:-/dev/null}}) >>{lab.work}/calls'))
+        f'echo {role} "$@" $SLURM_CONF $(cat ${{SLURM_RESUME_FILE:-/dev/null}}) '
+        f'>>{lab.work}/calls'))
         for role in ("resume", "suspend", "resume_fail")}
     site = [f"ResumeProgram={programs['resume']}", "ResumeRate=77", "SuspendTime=600",
             "NodeName=old[1-2] State=CLOUD NodeAddr=127.0.0.1,127.0.0.1 Port=7001,7002",

@@ -90,7 +90,8 @@ class Ec2(FakeCloud):
         return [{"price": "pricing:GetProducts", "quota": "servicequotas:GetServiceQuota"}.get(
             request.call, f"ec2:{request.form.get('Action')}"), *(
             right for word, right in ((b"TagSpecification", "ec2:CreateTags"),
-                                      (b"IamInstanceProfile", "iam:PassRole")) if word in request.body)]
+                                      (b"IamInstanceProfile", "iam:PassRole"))
+            if word in request.body)]
 
     def node_of(self, machine: Machine) -> str:
         """By Slurm's own reading of the hostlist, not ours."""

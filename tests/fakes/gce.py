@@ -106,9 +106,11 @@ class Gce(FakeCloud):
         rights = RIGHTS.get(request.call, "").split()
         if request.call == "create":
             rights += [right for word, right in (
-                (b'"tags"', "instances.setTags"), (b"serviceAccounts", "instances.setServiceAccount"),
+                (b'"tags"', "instances.setTags"),
+                (b"serviceAccounts", "instances.setServiceAccount"),
                 (b"resourcePolicies", "resourcePolicies.use"),
-                (b"sourceInstanceTemplate", "instanceTemplates.useReadOnly")) if word in request.body]
+                (b"sourceInstanceTemplate", "instanceTemplates.useReadOnly"))
+                       if word in request.body]
         return [f"compute.{right}" for right in rights]
 
     def node_of(self, machine: Machine) -> str:
@@ -158,7 +160,8 @@ class Gce(FakeCloud):
             ("project", "GET", "", lambda request: {"kind": "compute#project"}),
             ("template", "GET", "global/instanceTemplates/([^/]+)", self.get_template)]
         for call, method, pattern, handler in routes:
-            found = re.fullmatch(f"/compute/v1/projects/([^/]+){pattern and '/'}{pattern}", request.path)
+            found = re.fullmatch(f"/compute/v1/projects/([^/]+){pattern and '/'}{pattern}",
+                                 request.path)
             if found and method == request.method:
                 return call, partial(self.serve_api, request, handler, *found.groups())
         self.violations.append(f"no such call: {request.method} {request.path}")

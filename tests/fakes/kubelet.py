@@ -35,11 +35,13 @@ class Kubelet(Server):
     def add_host(self, name: str, labels: Optional[Dict[str, str]] = None, **spec: object) -> None:
         self.plane.create({
             "apiVersion": "v1", "kind": "Node", "spec": spec,
-            "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, **(labels or {})}},
+            "metadata": {"name": name,
+                         "labels": {"kubernetes.io/hostname": name, **(labels or {})}},
             "status": {"allocatable": {"cpu": "999", "memory": "9999Gi", "pods": "999",
                                        "nvidia.com/gpu": "8", "google.com/tpu": "8"},
                        "addresses": [{"type": "InternalIP", "address": CONTROLLER_ADDRESS}],
-                       "daemonEndpoints": {"kubeletEndpoint": {"Port": self.listener.server_port}}}})
+                       "daemonEndpoints": {"kubeletEndpoint": {
+                                                               "Port": self.listener.server_port}}}})
 
     def route(self, request: Request) -> Tuple[str, Callable[[], Reply]]:
         """/containerLogs/NAMESPACE/POD/CONTAINER"""
@@ -59,7 +61,8 @@ class Kubelet(Server):
 
     def remove(self, ref: str) -> None:
         self.machines.halt(ref)
-        self.plane.call("DELETE", f"{PODS}/{ref.partition('@')[0]}", {"gracePeriodSeconds": 0}, True)
+        self.plane.call("DELETE", f"{PODS}/{ref.partition('@')[0]}",
+                        {"gracePeriodSeconds": 0}, True)
 
     def script_of(self, pod: Resource) -> str:
         container, lines = pod["spec"]["containers"][0], ["#!/bin/sh"]

@@ -78,7 +78,8 @@ class Kubernetes(FakeCloud):
     def plant(self, node: str, tags: Dict[str, str]) -> Machine:
         return machine_of_pod(self.plane.create({
             "apiVersion": "v1", "kind": "Pod",
-            "metadata": {"name": f"{node}-{tags.get('slurmburst-batch', 'planted')}", "labels": tags},
+            "metadata": {"name": f"{node}-{tags.get('slurmburst-batch', 'planted')}",
+                         "labels": tags},
             "spec": {"hostname": node, "containers": [{"name": "c", "image": "any"}]}}))
 
     def stop(self, ref: str) -> None:

@@ -46,9 +46,9 @@ class Operator:
         version = f"slinky.slurm.net/{crd['spec']['versions'][0]['name']}"
         sets = f"/apis/{version}/namespaces/{NAMESPACE}/nodesets"
         self.path = f"{sets}/{NAME}"
-        wait_for("the CRD", lambda: self.plane.call("POST", sets, {
+        wait_for("the CRD", lambda: bool(self.plane.call("POST", sets, {
             "apiVersion": version, "kind": "NodeSet", "metadata": {"name": NAME},
-            "spec": {"controllerRef": {"name": "slurm"}, **spec}}, may_fail=True))
+            "spec": {"controllerRef": {"name": "slurm"}, **spec}}, may_fail=True)))
         self.write_status()
 
     def write_status(self) -> None:
@@ -61,10 +61,12 @@ class Operator:
     def pod(self, name: str) -> Resource:
         return {"apiVersion": "v1", "kind": "Pod",
                 "metadata": {"name": f"slurm-{name}", "labels": {"set": NAME, HOSTNAME: name}},
-                "spec": {"hostname": name, "volumes": [{"name": "k", "secret": {"secretName": "key"}}],
+                "spec": {"hostname": name,
+                         "volumes": [{"name": "k", "secret": {"secretName": "key"}}],
                          "containers": [{"name": "slurmd", "image": "slurmd",
                                          "command": ["sh", "-c", SLURMD],
-                                         "volumeMounts": [{"name": "k", "mountPath": "/run/key"}]}]}}
+                                         "volumeMounts": [{"name": "k",
+                                                           "mountPath": "/run/key"}]}]}}
 
     def step(self) -> None:
         """The lowest free ordinal comes first, and the highest idle one goes first."""
@@ -74,7 +76,8 @@ class Operator:
             self.plane.create(self.pod(next(f"worker-{n}" for n in range(len(pods) + 1)
                                             if f"worker-{n}" not in pods)))
         for name in sorted(pods, reverse=True) if lacking < 0 else []:
-            if self.lab.command("scontrol", "delete", f"nodename={name}", status=None).returncode == 0:
+            if self.lab.command("scontrol", "delete", f"nodename={name}",
+                                status=None).returncode == 0:
                 self.kube.vanish(pods[name].ref)
                 break
 

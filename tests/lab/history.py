@@ -48,7 +48,8 @@ def simulate_month(history: History, start: int, idle: int, accounts: List[str])
 
     def power_down(node: int) -> None:
         offer, asked, jobs = machines.pop(node)
-        history.launch(f"cpu-{node}", offer, asked, jobs[-1][2] + idle + dice.randrange(10 * SECOND),
+        history.launch(f"cpu-{node}", offer, asked,
+                       jobs[-1][2] + idle + dice.randrange(10 * SECOND),
                        jobs, served_ms=jobs[0][1] + dice.randrange(15 * SECOND))
 
     history.price(spot, 0.9)
