@@ -39,7 +39,7 @@ void digest_free(Digest *digest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_free)
 
 /* A LifeFunc, for a Digest. */
-void digest_add(const Life *life, void *digest);
+void digest_add(const Life *life, void *data);
 
 /* How many of a node set's machines were at work: at least, for each of those shares of the time.
  */

@@ -117,8 +117,9 @@ static void check_owner(Doctor *doctor, const char *user)
     g_autoptr(GError) error = NULL;
     struct stat status;
 
-    for (const char *const *path = CHOICES(config->state_dir, config->log_path, ledger);
-         *path && owner; path++) {
+    const char *const paths[] = { config->state_dir, config->log_path, ledger };
+
+    for (const char *const *path = paths; owner && path < paths + G_N_ELEMENTS(paths); path++) {
         gboolean exists = stat(*path, &status) == 0;
 
         if (exists ? status.st_uid == owner->pw_uid || !config->nodesets->len : *path == ledger)

@@ -138,7 +138,7 @@ static void explain_wait(const Inquiry *inquiry, const View *view, const GPtrArr
         gboolean is_pool = !config_nodeset_of(view->config, action->node);
 
         sizing = is_pool && !action->job && action->reason ? action->reason : sizing;
-        if (!same(action->job, inquiry->job->id))
+        if (!action->reason || !same(action->job, inquiry->job->id))
             continue;
         add_note(inquiry->answer, g_strdup_printf("NodeSet %s: %s.", action->node, sizing));
         set_cause(inquiry->answer, strstr(action->reason, ": ") + 2);

@@ -40,8 +40,8 @@ class Kubelet(Server):
             "status": {"allocatable": {"cpu": "999", "memory": "9999Gi", "pods": "999",
                                        "nvidia.com/gpu": "8", "google.com/tpu": "8"},
                        "addresses": [{"type": "InternalIP", "address": CONTROLLER_ADDRESS}],
-                       "daemonEndpoints": {"kubeletEndpoint": {
-                                                               "Port": self.listener.server_port}}}})
+                       "daemonEndpoints": {
+                           "kubeletEndpoint": {"Port": self.listener.server_port}}}})
 
     def route(self, request: Request) -> Tuple[str, Callable[[], Reply]]:
         """/containerLogs/NAMESPACE/POD/CONTAINER"""

@@ -43,6 +43,7 @@ static void read_json(Json *json, GPtrArray *instances)
     g_autoptr(GPtrArray) zones = strings_new();
     g_autoptr(Instance) pod = kube_read_pod(json, 0, NULL);
 
+    g_assert_true(!pod || pod->ref);
     kube_read_limits(json, &shape);
     gce_read_zones(json, zones);
     gce_read_quota(json, "CPUS");
@@ -76,6 +77,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
     g_autoptr(Boot) boot = boot_parse(reply->body->str);
     g_autoptr(GPtrArray) keys = ssh_known_keys(reply->body->str, "host", 22, NULL);
 
+    g_assert_nonnull(boot->stages);
+    g_assert_true(!keys || keys->len <= count);
     read_refusals(reply);
     read_xml(reply, instances);
     read_json(json, instances);

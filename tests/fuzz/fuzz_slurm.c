@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
                          demands = queue ? slurm_parse_demands(queue) : NULL;
 
     assert_one_of(snapshot, error);
+    g_assert_true(!demands || demands->len <= queue->len);
     g_assert_cmpint(slurm_parse_version(text), >=, 0);
     if (slurm_parse_controllers(text, &controllers, NULL)) {
         g_assert_true(text_matches(controllers.owner, "[a-z0-9-]{1,63}"));

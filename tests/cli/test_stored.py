@@ -1,0 +1,35 @@
+"""What earlier releases stored must open whole. Each folder of stored/ has the config.yaml and the
+ledger of one ledger version, after n-1 and n-2 were launched and n-2 was given back. Add one
+whenever a format changes, and never edit them."""
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from lab.scenes import SMALL
+
+STORED = sorted(Path(__file__).with_name("stored").iterdir())
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+def test_an_earlier_releases_files_open_whole(lab, stored):
+    lab.start(clouds={"here": {"type": "local"}}, nodesets={"n": {"max": 3, "shape": SMALL}})
+    (lab.etc / "config.yaml").write_text(
+        (stored / "config.yaml").read_text().replace("/LAB", str(lab.dir)))
+    path = lab.state_dir / "ledger.db"
+    path.unlink(missing_ok=True)
+    db = sqlite3.connect(path)
+    db.executescript((stored / "ledger.sql").read_text())
+    shutil.chown(path, lab.user)
+    queries = [f"SELECT {', '.join(c[1] for c in db.execute(f'PRAGMA table_info({table})'))} "
+               f"FROM {table}" for table in ("batch", "launch")]
+    before = [db.execute(query).fetchall() for query in queries]
+    db.close()
+
+    # Slurm has the node off, so a pass would retire it. A failing "release" only migrates.
+    assert "n-1 is not held" in lab.admin("release", "n-1", status=1).stderr
+    assert lab.ledger("PRAGMA user_version") == [(int(STORED[-1].name),)]
+    assert [lab.ledger(query) for query in queries] == before
+    events = [event["text"] for event in lab.admin_json("why", "n-2")["events"]]
+    assert any("europe-west4-a" in text for text in events) and "gone" in events[-1]
