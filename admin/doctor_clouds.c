@@ -126,8 +126,8 @@ static void check_nodeset(Audit *audit, const NodeSet *nodeset)
             return;
         }
     }
-    doctor_pass(audit->doctor, "offers", "nothing is seen wrong with the %u of %s",
-                nodeset->offers->len, nodeset->name);
+    doctor_pass(audit->doctor, "offers", "nothing is seen wrong with those of node set %s",
+                nodeset->name);
     check_quotas(audit, nodeset);
 }
 

@@ -44,8 +44,10 @@ static gboolean dispatch(int argc, char **argv, Log *log, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    if (argc < 2)
-        return fail_input(error, "a verb is missing; see \"slurmburst --help\"");
+    if (argc < 2) {
+        print_help();
+        return fail_input(error, "a verb is missing; choose one of those above");
+    }
     if (same(argv[1], "--help") || same(argv[1], "-h") || same(argv[1], "help")) {
         print_help();
         return TRUE;

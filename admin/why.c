@@ -220,7 +220,12 @@ static void print_events(Json *node, gint64 now_ms)
 
 static void print_answer(Json *answer, gint64 now_ms)
 {
-    if (json_text(answer, "job"))
+    if (same(json_text(answer, "slurm_reason"), "None"))
+        screen_say(
+            INK_PLAIN, "", "Job %s is %s%s.", json_text(answer, "job"), json_text(answer, "state"),
+            same(json_text(answer, "state"), "PENDING") ? ", and Slurm has yet to consider it"
+                                                        : "");
+    else if (json_text(answer, "job"))
         screen_say(INK_PLAIN, "", "Job %s is %s, and Slurm's reason is %s.",
                    json_text(answer, "job"), json_text(answer, "state"),
                    json_text(answer, "slurm_reason"));
@@ -269,6 +274,9 @@ gboolean verb_why(Call *call, GError **error)
         return FALSE;
     if (!id == (call->argc < 2))
         return fail_input(error, "name a node, or give --job; see \"slurmburst why --help\"");
+
+    if (!id && g_ascii_isdigit(call->argv[1][0]) && !config_nodeset_of(admin.config, call->argv[1]))
+        id = g_strdup(call->argv[1]);
 
     g_autoptr(Jobs) jobs = id ? find_job(&admin, id, error) : NULL;
     g_autoptr(Ledger) ledger = jobs || (!id && admin_nodeset_of(&admin, call->argv[1], error))

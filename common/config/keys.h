@@ -25,7 +25,7 @@ const CloudConfig *config_cloud_of(const Config *config, Doc *doc, GError **erro
 gboolean config_read_money(Config *config, GError **error);
 
 gboolean config_read_pools(Config *config, GError **error);
-Shape config_read_shape(const Doc *owner);
+Shape config_read_shape(const Doc *nodeset);
 
 /* Fails at `doc`, whose text should have been the name of one of the items of `section`. */
 gboolean config_fail_reference(const Doc *doc, const char *noun, const Doc *section,

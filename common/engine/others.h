@@ -13,4 +13,4 @@ typedef struct {
 } Handover;
 
 /* A JobFunc for a Handover: runs the program as Slurm would have, and logs a failure. Yields. */
-void others_hand_over(void *handover, void *unused);
+void others_hand_over(void *item, void *unused);

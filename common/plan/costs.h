@@ -31,6 +31,6 @@ void costs_clear(Costs *costs);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Costs, costs_clear)
 
 /* A LifeFunc, for a Costs. By account, user or job, what is not work is in a row of its own. */
-void costs_add(const Life *life, void *costs);
+void costs_add(const Life *life, void *data);
 /* Dearest first. */
 void costs_sort(Costs *costs);

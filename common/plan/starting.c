@@ -182,7 +182,7 @@ void plan_rising(const Case *c)
     if (c->live && !plan_needs_machine(c) && give_back_misfire(c))
         return;
     /* Slurm ignores a machine that booted before it asked. */
-    if (plan_needs_machine(c))
+    if (!c->live || plan_needs_machine(c))
         launch_afresh(c, c->live ? "Slurm is powering it up anew" : "Slurm is powering it up");
     else if (!c->live->batch->settled_ms)
         plan_unsettled(c);

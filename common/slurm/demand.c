@@ -73,11 +73,10 @@ static gint64 count_tasks(const char *ids)
 
     for (char **range = ranges; *range; range++) {
         const char *high = strchr(*range, '-'), *step = strchr(*range, ':');
+        gint64 span = high ? number(high + 1) - number(*range) : 0,
+               stride = step ? number(step + 1) : 1;
 
-        count +=
-            high ? MAX(number(high + 1) - number(*range), 0) / MAX(step ? number(step + 1) : 1, 1) +
-                       1
-                 : 1;
+        count += MAX(span, 0) / MAX(stride, 1) + 1;
     }
     return count;
 }

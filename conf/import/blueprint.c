@@ -91,7 +91,7 @@ static const char *squeezed(const Blueprint *b, const char *name, gboolean lette
 {
     GString *kept = g_string_new(NULL);
 
-    for (; *name && kept->len < most; name++)
+    for (; name && *name && kept->len < most; name++)
         if (g_ascii_isalpha(*name) || (g_ascii_isdigit(*name) && (kept->len || !letter_first)))
             g_string_append_c(kept, g_ascii_tolower(*name));
     return import_keep(b->import, g_string_free(kept, FALSE));

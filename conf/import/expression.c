@@ -215,6 +215,13 @@ static gboolean descend(Parser *parser)
     return !parser->scope->import->error;
 }
 
+static const Doc *parse_bracketed(Parser *parser)
+{
+    const Doc *value = parse_choice(parser);
+
+    return accept(parser, ")") ? value : stuck(parser);
+}
+
 static const Doc *parse_term(Parser *parser)
 {
     const Doc *value = NULL;
@@ -231,10 +238,10 @@ static const Doc *parse_term(Parser *parser)
         value = parse_list(parser, "]");
     else if (*parser->at == '"' || *parser->at == '\'')
         value = parse_string(parser);
-    else if (!accept(parser, "("))
+    else if (accept(parser, "("))
+        value = parse_bracketed(parser);
+    else
         value = parse_word(parser);
-    else if (value = parse_choice(parser), !accept(parser, ")"))
-        value = stuck(parser);
     parser->scope->depth--;
     return value;
 }

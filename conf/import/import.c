@@ -158,9 +158,9 @@ static void tidy(Import *import)
         import_refuse(import, NULL,
                       "it has no node group that can be carried over; slurmburst makes no TPU VMs "
                       "and no dynamic nodes");
-    EACH (const Doc, nodeset, doc_items(draft, "nodesets"))
-        EACH (Doc, offer,
-              doc_items(draft, "clouds")->len == 1 ? doc_items(nodeset, "offers") : NULL)
+    EACH (const Doc, nodeset,
+          array_at(doc_items(draft, "clouds"), 1) ? NULL : doc_items(draft, "nodesets"))
+        EACH (Doc, offer, doc_items(nodeset, "offers"))
             doc_remove(offer, "cloud");
 }
 

@@ -82,7 +82,7 @@ static const Doc *expand(Expansion *expansion, const Doc *value, int depth)
 {
     Import *import = expansion->import;
 
-    if (!source_find(value, "") || import->error)
+    if (!value || !source_find(value, "") || import->error)
         return NULL;
     if (depth > MAX_DEPTH || ++expansion->steps > MAX_STEPS) {
         import_refuse(import, value,

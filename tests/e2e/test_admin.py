@@ -107,6 +107,7 @@ def test_a_pause_finishes_launches_and_deletes_nothing(lab, any_cloud):
     assert sky.nodes() == ["n-1"] and lab.job(second) == "PENDING"
     assert lab.job(second, "RestartCnt") == "0" and "drain" in lab.state("n-1")
     assert "slurmburst unpause" in why(lab, "--job", second)[1] == why(lab, "n-2")[1]
+    assert why(lab, second)[1] == why(lab, "--job", second)[1]
     lab.admin("unpause")
     lab.wait_jobs(second)
     sync_until_clean(sky)
