@@ -71,7 +71,8 @@ def test_one_node_more_than_a_batch(lab, any_cloud):
     assert len(set(sky.nodes())) == len(sky.machines) == count
     sky.requests.clear()
     lab.sync()
-    assert len(sky.requests) <= 4 * (count // sky.page_size + 1)
+    consoles = len(sky.calls("console")) + len(sky.calls("blob"))  # of machines slow to boot
+    assert len(sky.requests) - consoles <= 4 * (count // sky.page_size + 1) and consoles <= 20
     suspend(lab, f"n-[1-{count}]")
     wait_for("the machines to go", lambda: not sky.machines)
 
