@@ -90,7 +90,8 @@ def show_cycle(lab: Lab, kind: str) -> None:
     lab.start_timer()
 
     print("A private munged and slurmctld are running. Submitting three jobs.")
-    jobs = [lab.submit("echo job $SLURM_JOB_ID ran on $SLURMD_NODENAME; sleep 2") for _ in NODES]
+    jobs = [lab.submit("echo job $SLURM_JOB_ID ran on $SLURMD_NODENAME; sleep 2", "--exclusive")
+            for _ in NODES]
     watch(lab)
     print()
     for job in jobs:
