@@ -227,7 +227,7 @@ static void read_offer(const Blueprint *b, const Doc *group, const Doc *place, i
     if (is_set(b, group, "enable_spot_vm", FALSE) || is_set(b, group, "preemptible", FALSE) ||
         text_matches(text_of(b, group, "preemptible_bursting") ?: "", "(?i)true|spot|preemptible"))
         draft_put(offer, "market", "spot");
-    if (zone && !draft_given(import, "zone")) {
+    if (zone && !blank_is_one(zone) && !draft_given(import, "zone")) {
         draft_append(offer, "zone", zone);
         draft_append_all(import, offer, "zone", setting(b, place, "zones"));
     } else {
@@ -405,6 +405,7 @@ void import_blueprint(Import *import, const Doc *root)
     const Doc *controller = find_modules(&b, root);
     g_autoptr(GPtrArray) partitions = find_partitions(&b, controller);
 
+    blueprint_set_vars(import, doc_get(root, "vars"));
     source_take(import, root, "blueprint_name");
     source_take(import, b.vars, "region");
     take_module(&b, controller);

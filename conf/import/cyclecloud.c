@@ -160,7 +160,7 @@ static const char *subnet_of(const Array *array)
 static void read_offer(const Array *array, const Doc *sizes, Doc *offer)
 {
     Import *import = array->import;
-    const char *image = text_of(array, NULL, "imageid") ?: text_of(array, NULL, "imagename");
+    const char *image = text_of(array, NULL, "imageid") ?: text_of(array, NULL, "imagename") ?: text_of(array, NULL, "image");
     const Doc *identities = as_list(import, value_of(array, NULL, "azure.identities")),
               *disk = value_of(array, "[volume boot]", "size"),
               *tags = value_of(array, NULL, "tags");
@@ -187,6 +187,7 @@ static void read_offer(const Array *array, const Doc *sizes, Doc *offer)
               identities ? source_text(import, identities->items->pdata[0], "") : NULL);
     if (identities && identities->items->len > 1)
         import_note(import, identities, "only the first identity is carried over");
+    draft_put(offer, "scale_set", text_of(array, NULL, "flexscalesetid"));
     draft_put(offer, "proximity_group", text_of(array, NULL, "proximityplacementgroupid"));
     if (is_set(array, "[network-interface eth0]", "associatepublicipaddress", FALSE))
         draft_put(offer, "public_address", "true");
@@ -277,7 +278,7 @@ static void read_array(const Array *array)
 
     if (is_set(array, CONFIGURATION, "slurm.default_partition", FALSE))
         draft_default(import, section, partition);
-    if (is_set(array, CONFIGURATION, "slurm.hpc", TRUE))
+    if (is_set(array, CONFIGURATION, "slurm.hpc", TRUE) && !value_of(array, NULL, "flexscalesetid"))
         import_note(import, section,
                     "its Uniform scale set is not carried over; for InfiniBand, give the offer a "
                     "\"scale_set\" or an \"availability_set\"");
@@ -299,12 +300,17 @@ void import_cyclecloud(Import *import, const Doc *root)
 
     EACH (const Doc, section, root->items)
         if (!cluster && section->text && section->items &&
-            g_str_has_prefix(section->key, "[cluster "))
+            g_str_has_prefix(section->key, "[cluster ") &&
+            !source_truth(import, section, "abstract", FALSE))
             cluster = section;
     if (!cluster) {
         import_refuse(import, NULL, "it has no [cluster NAME] section; add one");
         return;
     }
+
+    if (doc_get(cluster, "parentname"))
+        import_refuse(import, doc_get(cluster, "parentname"),
+                      "a parent cluster is not read; merge its sections into this one");
 
     Scope scope = { import, source_take(import, doc_get(root, TEMPLATE_PARAMETERS), ""),
                     draft_given(import, "cluster") ?: cluster->text, values };

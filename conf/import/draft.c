@@ -88,7 +88,7 @@ void draft_fill(Import *import, Doc *map, const char *key, const char *name, con
         doc_add(map, key, value);
     } else {
         draft_put(map, key,
-                  given ?: text ?: import_format(import, BLANK "%s (--set %s=...)", help, name));
+                  given ?: (blank_is_one(text) ? NULL : text) ?: import_format(import, BLANK "%s (--set %s=...)", help, name));
     }
 }
 
@@ -110,7 +110,7 @@ void draft_cluster(Import *import, const char *name, const char *host, const cha
     Doc *controller = doc_section(import->draft, "controller");
 
     draft_fill(import, controller, "host", "controller", host, "the controller's host name");
-    draft_put(controller, "address", address);
+    draft_put(controller, "address", blank_is_one(address) ? NULL : address);
     for (const char *const *key = CHOICES("timeouts", "clouds", "nodesets", "partitions"); *key;
          key++)
         doc_section(import->draft, *key);

@@ -120,6 +120,8 @@ void import_cyclecloud(Import *import, const Doc *root);
 /* variables.c: a blueprint's value with its $(vars.NAME) worked out. Whatever is known only once
  * deployed becomes a placeholder. */
 const Doc *blueprint_expand(Import *import, const Doc *vars, const Doc *value);
+/* From each --set vars.NAME=VALUE, as a deployment file would. */
+void blueprint_set_vars(Import *import, Doc *vars);
 
 /* template.c. A section's key is "[kind name]" and an attribute's is its name, both in lower case.
  * A section's text is its name as written, and an attribute's number says that it had ":=". */

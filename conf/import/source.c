@@ -182,7 +182,8 @@ const char *source_text(Import *import, const Doc *doc, const char *path)
 static void refuse_value(Import *import, const Doc *doc, const char *wanted)
 {
     if (blank_is_one(doc->text))
-        import_refuse(import, doc, "this cannot be worked out from the file; write %s", wanted);
+        import_refuse(import, doc, "this cannot be worked out from the file; write %s for %s",
+                      wanted, doc->text + strlen(BLANK));
     else
         import_refuse(import, doc, "\"%.64s\" will not do; write %s", doc->text, wanted);
 }

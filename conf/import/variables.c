@@ -21,7 +21,7 @@ static const Doc *unknown(Import *import, const Doc *value)
     return import_derive(import, value, DOC_SCALAR, BLANK "what the deployment made of this");
 }
 
-/* `expression` is what stands between the brackets. NULL for a variable that is left empty. */
+/* `expression` is what stands between the brackets. */
 static const Doc *look_up(Expansion *expansion, const Doc *user, const char *expression, int depth)
 {
     if (!text_matches(expression, " *vars(\\.[-\\w]+|\\[[0-9]{1,4}\\])+ *"))
@@ -40,7 +40,8 @@ static const Doc *look_up(Expansion *expansion, const Doc *user, const char *exp
         doc = doc->kind == DOC_LIST ? array_at(doc->items, g_ascii_strtoull(*key, NULL, 10))
                                     : doc_get(doc, *key);
         if (!doc) {
-            import_refuse(expansion->import, user, "\"%s\" is not in vars; define it", expression);
+            import_refuse(expansion->import, user,
+                          "\"%s\" is not in vars; define it, or give it by --set", expression);
             return NULL;
         }
         g_hash_table_add(expansion->import->taken, (void *)doc);
@@ -49,6 +50,11 @@ static const Doc *look_up(Expansion *expansion, const Doc *user, const char *exp
         if (!doc || blank_is_one(doc->text))
             return doc;
     }
+    if (doc && doc->kind == DOC_NULL)
+        return import_derive(expansion->import, user, DOC_SCALAR,
+                             import_format(expansion->import,
+                                           BLANK "what the blueprint leaves empty (--set %s=...)",
+                                           expression));
     return expand(expansion, doc, depth + 1);
 }
 
@@ -105,6 +111,19 @@ static const Doc *expand(Expansion *expansion, const Doc *value, int depth)
     if (strlen(value->text) > MAX_TEXT || g_str_has_prefix(value->text, "(("))
         return unknown(import, value);
     return strstr(value->text, "$(") ? expand_text(expansion, value, depth) : value;
+}
+
+void blueprint_set_vars(Import *import, Doc *vars)
+{
+    EACH (const Doc, given, vars && vars->kind == DOC_MAP ? import->given->items : NULL) {
+        const char *name =
+            g_str_has_prefix(given->key, "vars.") ? given->key + strlen("vars.") : NULL;
+
+        if (name && !strchr(name, '.')) {
+            doc_remove(vars, name);
+            doc_set_text(vars, name, draft_given(import, given->key));
+        }
+    }
 }
 
 const Doc *blueprint_expand(Import *import, const Doc *vars, const Doc *value)

@@ -150,6 +150,10 @@ def test_a_blueprint(lab):
     assert config["mounts"] == [{"path": "/home", "source": "10.0.0.9:/export"}]
     assert config["timeouts"] == {"resume": "15m"}
     assert ":30: startup_script: not carried over" in notes
+    unset = (OWN / "blueprint.yaml").read_text().replace("sizes.most", "most").replace(
+        "sizes: {most: 6}", "most:")
+    assert "--set vars.most=" in refusal(lab, unset)
+    assert imported(lab, "file", "--set=vars.most=6")[0] == config
 
 
 def test_slurm_gcp(lab):
@@ -187,6 +191,10 @@ def test_a_template_and_its_parameters(lab):
     assert offer == {"machine": ["Standard_F4s_v2", "Standard_F8s_v2"], "market": "spot",
                      "max_price": 0.25, "zone": [1, 2], "image": "almalinux:hpc:8:latest",
                      "disk": {"size": "65GiB"}}
+    (lab.work / "flex").write_text("[cluster a]\nAbstract = true\n" + TEMPLATE.read_text().replace(
+        "ImageName =", "FlexScaleSetId = /sets/s\nImage ="))
+    flex, = imported(lab, "flex")[0]["nodesets"]["hpc"]["offers"]
+    assert (flex["scale_set"], flex["image"]) == ("/sets/s", offer["image"])
     (lab.work / "p.json").write_text(json.dumps({
         "SIZE": "Standard_D12_v2", "Spot": False, "Server": "10.1.1.1", "Tags": {"a": "b"},
         "Password": "hush", "Disk": None}))
@@ -235,6 +243,7 @@ def test_bad_input_is_refused_with_its_cause(lab):
     for text, words in [
             ("a: b", "none of the formats"), ("", "none of the formats"),
             (template.replace("Abstract = true", "Extends = hpc"), "forms a cycle"),
+            (template.replace("[cluster Lab]", "[cluster Lab]\nParentName = a"), "merge its"),
             (template.replace("= base", "= bass"), ':20: extends: there is no node "bass"'),
             (template.replace("Standard_F4s_v2", "$Size"), "parameters form a cycle"),
             (template.replace("[[node base]]", "[[node base]"), ":13: this section's brackets"),
