@@ -5,6 +5,7 @@ option(WERROR "Treat warnings as errors" OFF)
 option(SANITIZE "Build with ASan and UBSan" OFF)
 option(FUZZ "Build the fuzzers with libFuzzer; needs clang" OFF)
 option(WITH_SSH "Push keys and reach ssh machines, if libssh2 is found" ON)
+option(PACKAGE "Set up cpack, for a .deb and an RPM" OFF)
 option(BUILD_TESTING "Build the unit tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -42,6 +43,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmiss
 if(SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+else()
+  # _FORTIFY_SOURCE needs the optimiser, and hides faults from the sanitizers.
+  add_compile_options(-fPIE -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE
+    $<$<NOT:$<CONFIG:Debug>>:-D_FORTIFY_SOURCE=2>)
+  add_link_options(-pie LINKER:-z,relro,-z,now)
 endif()
 if(FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -94,6 +100,9 @@ install(FILES conf/cluster.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
 install(DIRECTORY conf/examples conf/kubernetes conf/monitoring conf/terraform
   DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
+if(PACKAGE)
+  include(conf/package/package.cmake)
+endif()
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
