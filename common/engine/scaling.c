@@ -68,22 +68,22 @@ static gboolean carry_out(Engine *engine, const Crowd *crowd, const Sizing *sizi
     return TRUE;
 }
 
-/* Slurm is read after the pool, and the queue before the nodes, so that a job which starts
- * meanwhile is counted twice rather than not at all. */
+/* The queue is read last. A job that starts meanwhile is then missed for one pass, which the window
+ * for shrinking covers; the other way round, it would be counted twice, and nodes rented for it. */
 static gboolean scale_pool(Engine *engine, const Pool *pool, GHashTable *served, GPtrArray *actions,
                            GError **error)
 {
     g_autoptr(Scale) scale = calls_read_pool(engine->calls, pool, error);
-    g_autoptr(GPtrArray) demands = scale ? slurm_read_demands(engine->slurm, error) : NULL;
     g_autoptr(Snapshot) snapshot =
-        demands ? slurm_read_nodes(engine->slurm, scale->nodes, error) : NULL;
+        scale ? slurm_read_nodes(engine->slurm, scale->nodes, error) : NULL;
     g_autoptr(GHashTable) usage =
         snapshot ? slurm_read_usage(engine->slurm, scale->nodes, error) : NULL;
+    g_autoptr(GPtrArray) demands = usage ? slurm_read_demands(engine->slurm, error) : NULL;
     Crowd crowd = {
         pool, scale, snapshot, usage, demands, served, .now_ms = world_now_ms(engine->world)
     };
-    gboolean recalled = usage && ledger_recall_pool(engine->ledger, pool->scope,
-                                                    pool->shrink_after_ms, &crowd.memory, error);
+    gboolean recalled = demands && ledger_recall_pool(engine->ledger, pool->scope,
+                                                      pool->shrink_after_ms, &crowd.memory, error);
     g_autoptr(GHashTable) idle = crowd.memory.idle;
     g_autoptr(Sizing) sizing = recalled && idle ? plan_size(&crowd) : NULL;
 
