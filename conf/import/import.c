@@ -155,9 +155,10 @@ static void tidy(Import *import)
     if (!source_find(draft, "timeouts"))
         doc_remove(draft, "timeouts");
     if (!source_find(draft, "nodesets"))
-        import_refuse(import, NULL,
-                      "it has no node group that can be carried over; slurmburst makes no TPU VMs "
-                      "and no dynamic nodes");
+        import_note(import, NULL, "it has no node group that can be carried over");
+    for (const char *const *key = CHOICES("clouds", "nodesets", "partitions"); *key; key++)
+        if (!source_find(draft, *key))
+            draft_fill(import, draft, *key, *key, NULL, "this section, as in cluster.yaml(5)");
     EACH (const Doc, nodeset,
           array_at(doc_items(draft, "clouds"), 1) ? NULL : doc_items(draft, "nodesets"))
         EACH (Doc, offer, doc_items(nodeset, "offers"))

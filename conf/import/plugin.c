@@ -76,7 +76,4 @@ void import_plugin(Import *import, const Doc *root)
                    source_number(import, slurm, "SuspendTime", 0));
     EACH (const Doc, partition, source_items(import, partitions, "Partitions"))
         read_partition(import, partition);
-    for (const char *const *key = CHOICES("clouds", "nodesets", "partitions");
-         !other && !has_partitions && *key; key++)
-        draft_fill(import, import->draft, *key, *key, NULL, "what partitions.json says");
 }

@@ -106,8 +106,6 @@ def test_a_file_imports_as_expected_and_starts_slurm(lab, path):
     if rows and rows[0]["note"].startswith("reject"):
         assert re.search("awsbatch|unexpanded shell", rows[0]["note"])[0] in \
             refusal(lab, path.read_text())
-    elif rows and rows[0]["note"] == "TPU":
-        assert "makes no TPU VMs" in refusal(lab, path.read_text())
     else:
         config = yaml.safe_load(filled_in(lab, path))
         starts_slurm(lab, config)
