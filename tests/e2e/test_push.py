@@ -122,20 +122,28 @@ def test_a_blocked_push_port_is_named(lab):
 
 @needs_ssh
 def test_a_hundred_pushes_run_side_by_side(lab):
-    """Each is answered only once all have arrived."""
+    """Each is answered only once all have arrived. sshd listens before resume hears of any machine,
+    so that none is refused and left for a later round."""
+    def listen(reply):
+        start_sshd(lab, f'command="{receiver}" {own_public_key(lab)}',
+                   host_key_of(lab, sky.machine_of("n-1")), port=6820)
+        return reply
+
+    def all_are_waiting():
+        links = lab.out("ss", "-Htn", "state", "established", "dport", "=", ":6820")
+        return len(links.splitlines()) == 100 and len(lab.pids("receive")) >= 100
+
     sky = start_by_hand(Gce(lab), key=push_settings(lab), nodeset={"max": 100})
-    want(lab, "n-[1-100]")
-    process = subprocess.Popen([lab.bin / "real-resume", "--foreground", "n-[1-100]"])
-    wait_for("the machines", lambda: "push-key" in lab.log())
     os.mkfifo(lab.work / "gate")
     gate = os.open(lab.work / "gate", os.O_RDWR)
     receiver = lab.machines.install("receive", (
         f'[ "$SSH_ORIGINAL_COMMAND" = go ] || {{ cat >{lab.work}/got-$$; '
         f"read -r _ <{lab.work}/gate; }}; echo slurmburst-ok"))
-    start_sshd(lab, f'command="{receiver}" {own_public_key(lab)}',
-               host_key_of(lab, sky.machine_of("n-1")), port=6820)
     answer_for_machines(lab)
-    wait_for("all to be waiting", lambda: len(lab.pids("receive")) == 100, 120)
+    sky.inject("poll", after=listen, when=lambda request: sky.machines)
+    want(lab, "n-[1-100]")
+    process = subprocess.Popen([lab.bin / "real-resume", "--foreground", "n-[1-100]"])
+    wait_for("all to be waiting", all_are_waiting, 120)
     os.write(gate, b"\n" * 1000)
     assert process.wait(120) == 0
     assert lab.ledger("SELECT count(keyed_ms) FROM launch") == [(100,)]
