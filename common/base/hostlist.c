@@ -32,10 +32,15 @@ static guint64 span_count(const Span *span)
     return span->high - span->low + 1;
 }
 
+/* printf would take most of the time that a long list needs. */
 static void append_number(GString *text, guint64 number, int width)
 {
-    if (width)
-        g_string_append_printf(text, "%0*" G_GUINT64_FORMAT, width, number);
+    char digits[MAX_DIGITS];
+    int count = 0;
+
+    for (; width && (number || count < width); number /= 10)
+        digits[MAX_DIGITS - ++count] = (char)('0' + number % 10);
+    g_string_append_len(text, digits + MAX_DIGITS - count, count);
 }
 
 /* Whether `number`, written in `digits` characters, is how a span of this width writes it. */
