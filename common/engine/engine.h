@@ -23,6 +23,8 @@ typedef struct {
 
     TaskGroup *work;     /* launches and deletes under way */
     GPtrArray *settled;  /* names of nodes whose launches have an outcome for the planner to see */
+    gboolean urgent;     /* one of those outcomes is a failure */
+    guint flying;        /* batches that have no outcome yet */
     GPtrArray *unsent;   /* flights that have yet to send their first request */
     GArray *destroyed;   /* serials of launches whose deletes were accepted, not yet saved */
     GHashTable *pushes;  /* node -> Push, for those that are waiting for the key */

@@ -7,7 +7,8 @@
 
 enum {
     REFRESH_MS = 250,
-    LOOK_MS = 100,
+    FIRST_LOOK_MS = 100,
+    LONGEST_LOOK_MS = 600, /* a thousand prologs may be looking */
 };
 
 /* A thousand waiting jobs must not ask slurmctld a thousand times, so whoever holds the lock asks
@@ -91,7 +92,7 @@ gboolean fast_start_wait(const Config *config, World *world, const char *nodes, 
         if (cause)
             return fail(error, "%s", cause->message);
         g_clear_pointer(&lock, lock_free);
-        world_sleep(world, LOOK_MS);
+        world_sleep(world, CLAMP((now_ms - start_ms) / 20, FIRST_LOOK_MS, LONGEST_LOOK_MS));
     }
     return names != NULL;
 }

@@ -125,6 +125,7 @@ static gboolean settle(Flight *flight, GError **error)
     if (!ledger_commit(ledger, error))
         return FALSE;
     stage_reject(flight->engine, flight->batch, flight->progress.rejects);
+    flight->engine->urgent |= refusal != NULL;
     EACH (const char, node, nodes)
         g_ptr_array_add(flight->engine->settled, g_strdup(node));
     return TRUE;
@@ -181,6 +182,7 @@ static void run_flight(void *item, void *context)
                     error->message);
     progress_clear(&flight.progress);
     g_clear_error(&flight.trouble);
+    flight.engine->flying--;
 }
 
 void stage_launch(Engine *engine, const GPtrArray *batches)
@@ -189,6 +191,7 @@ void stage_launch(Engine *engine, const GPtrArray *batches)
         Batch *claimed = g_new(Batch, 1);
 
         *claimed = (Batch){ .serial = batch->serial, .nodes = g_strdup(batch->nodes) };
+        engine->flying++;
         task_group_add(engine->work, run_flight, claimed, engine);
     }
 }

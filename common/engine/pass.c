@@ -10,7 +10,9 @@
 #define LOCK_WAIT_MS (5 * MINUTE_MS)
 
 enum {
-    MAX_REPLANS = 8
+    MAX_REPLANS = 8,
+    GATHER_MS = 1000,
+    GATHER_STEP_MS = 20,
 };
 
 void engine_fail(Engine *engine, const char *format, ...)
@@ -102,12 +104,24 @@ static gboolean look_and_act(Engine *engine, const GPtrArray *nodes, gboolean fo
     return done;
 }
 
+/* A machine takes far longer than this to boot, so its address can wait for those of the other
+ * batches, and Slurm is told of all at once. A refusal cannot. */
+static void gather_outcomes(Engine *engine)
+{
+    for (int waited = 0; waited < GATHER_MS && engine->flying && !engine->urgent;
+         waited += GATHER_STEP_MS)
+        world_sleep(engine->world, GATHER_STEP_MS);
+    engine->urgent = FALSE;
+}
+
 /* A launch only records what the cloud said. What comes of it, be that an address for Slurm, the
  * next offer or a node given back, is planned by a further pass over its nodes. */
 static void see_through(Engine *engine)
 {
     do {
         while (engine->settled->len) {
+            gather_outcomes(engine);
+
             g_autoptr(GPtrArray) nodes = g_steal_pointer(&engine->settled);
             g_autoptr(GError) error = NULL;
 

@@ -10,11 +10,14 @@
 enum {
     MAX_DEPTH = 32,
     MAX_HELD = 200000, /* elements in memory at once */
+    MAX_LEAVES = 1000, /* in one record; EC2 allows 50 tags */
+    MAX_PATH = 1024,
 };
 
 typedef struct {
     Json *children; /* NULL until it has one */
     gsize path_length;
+    guint serial; /* how many elements had begun, with this one */
     gboolean is_set;
 } Level;
 
@@ -26,9 +29,35 @@ typedef struct {
     int depth;
     int record_depth;  /* 0 outside a record */
     int skipped_depth; /* how far inside an element that is not wanted */
-    guint held, held_before_record;
+    guint begun, held;
     GString *path, *text;
+    gsize record_path_length;
+    GArray *leaves; /* of the record in hand */
+    GStringChunk *strings;
 } Reader;
+
+const XmlLeaf *xml_leaf(const XmlRecord *record, const char *path, gsize from)
+{
+    for (; from < record->count; from++)
+        if (!strcmp(record->leaves[from].path, path))
+            return &record->leaves[from];
+    return NULL;
+}
+
+const char *xml_text(const XmlRecord *record, const char *path)
+{
+    const XmlLeaf *leaf = xml_leaf(record, path, 0);
+
+    return leaf ? leaf->text : NULL;
+}
+
+const char *xml_text_beside(const XmlRecord *record, const XmlLeaf *beside, const char *path)
+{
+    for (const XmlLeaf *leaf = record->leaves; leaf < record->leaves + record->count; leaf++)
+        if (leaf->parent == beside->parent && !strcmp(leaf->path, path))
+            return leaf->text;
+    return NULL;
+}
 
 static void stop(Reader *reader, const char *why)
 {
@@ -50,6 +79,8 @@ static void on_start(void *data, const char *name, const char **attributes)
     (void)attributes;
     if (reader->depth + reader->skipped_depth >= MAX_DEPTH || reader->held >= MAX_HELD)
         stop(reader, "it passes the limit of 32 levels or 200,000 elements");
+    if (reader->leaves->len >= MAX_LEAVES || reader->path->len > MAX_PATH)
+        stop(reader, "a record passes the limit of 1,000 values, or of 1 KiB for one's path");
     if (reader->failure)
         return;
     if (reader->skipped_depth || is_unwanted(reader, name)) {
@@ -57,16 +88,19 @@ static void on_start(void *data, const char *name, const char **attributes)
         return;
     }
     reader->levels[++reader->depth] =
-        (Level){ NULL, reader->path->len, g_str_has_suffix(name, "Set") };
+        (Level){ NULL, reader->path->len, ++reader->begun,
+                 !reader->record_depth && g_str_has_suffix(name, "Set") };
     g_string_truncate(reader->text, 0);
-    if (reader->records && !reader->record_depth && reader->depth > 1) {
-        g_string_append(g_string_append(reader->path, reader->path->len ? "." : ""), name);
-        if (same(reader->path->str, reader->records->path)) {
-            reader->record_depth = reader->depth;
-            reader->held_before_record = reader->held;
-        }
+    if (reader->path->len)
+        g_string_append_c(reader->path, '.');
+    if (reader->depth > 1)
+        g_string_append(reader->path, name);
+    if (!reader->record_depth && reader->records &&
+        same(reader->path->str, reader->records->path)) {
+        reader->record_depth = reader->depth;
+        reader->record_path_length = reader->path->len;
     }
-    reader->held++;
+    reader->held += !reader->record_depth;
 }
 
 static void on_text(void *data, const char *text, int length)
@@ -90,6 +124,27 @@ static void add_child(Level *parent, const char *name, Json *value)
         json_object_object_add(parent->children, name, value);
 }
 
+static void add_leaf(Reader *reader, const Level *parent)
+{
+    const XmlLeaf leaf = {
+        g_string_chunk_insert(reader->strings, reader->path->str + reader->record_path_length + 1),
+        g_string_chunk_insert(reader->strings, reader->text->str), parent->serial
+    };
+
+    g_array_append_val(reader->leaves, leaf);
+}
+
+static void end_record(Reader *reader)
+{
+    const XmlRecord record = { (const XmlLeaf *)reader->leaves->data, reader->leaves->len };
+
+    if (!reader->records->take(&record, reader->records->data, &reader->failure))
+        XML_StopParser(reader->parser, XML_FALSE);
+    reader->record_depth = 0;
+    g_array_set_size(reader->leaves, 0);
+    g_string_chunk_clear(reader->strings);
+}
+
 static void on_end(void *data, const char *name)
 {
     Reader *reader = data;
@@ -102,18 +157,16 @@ static void on_end(void *data, const char *name)
     }
 
     Level *level = &reader->levels[reader->depth];
-    g_autoptr(Json) value = level->children ?: json_object_new_string(reader->text->str);
 
+    if (!reader->record_depth)
+        add_child(level - 1, name, level->children ?: json_object_new_string(reader->text->str));
+    else if (reader->depth == reader->record_depth)
+        end_record(reader);
+    else if (level->serial == reader->begun)
+        add_leaf(reader, level - 1);
+    reader->depth--;
     g_string_truncate(reader->path, level->path_length);
     g_string_truncate(reader->text, 0);
-    if (reader->depth-- != reader->record_depth) {
-        add_child(level - 1, name, g_steal_pointer(&value));
-        return;
-    }
-    reader->record_depth = 0;
-    reader->held = reader->held_before_record;
-    if (!reader->records->take(value, reader->records->data, &reader->failure))
-        XML_StopParser(reader->parser, XML_FALSE);
 }
 
 /* Entities are declared in one, and no API needs any. */
@@ -140,7 +193,10 @@ Json *xml_read(const char *text, gsize length, const XmlRecords *records, GError
 {
     g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GString) value = g_string_new(NULL);
-    Reader reader = { XML_ParserCreate(NULL), records, .path = path, .text = value };
+    g_autoptr(GArray) leaves = g_array_new(FALSE, FALSE, sizeof(XmlLeaf));
+    GStringChunk *strings = g_string_chunk_new(KIB);
+    Reader reader = { XML_ParserCreate(NULL), records,          .path = path,
+                      .text = value,          .leaves = leaves, .strings = strings };
     gboolean whole = parse(&reader, text, length);
 
     if (reader.failure)
@@ -149,6 +205,7 @@ Json *xml_read(const char *text, gsize length, const XmlRecords *records, GError
         fail(error, "it is cut short or not XML (%s)",
              XML_ErrorString(XML_GetErrorCode(reader.parser)));
     XML_ParserFree(reader.parser);
+    g_string_chunk_free(strings);
     if (whole && !reader.failure)
         return reader.levels[0].children;
     for (int i = 0; i <= reader.depth; i++)

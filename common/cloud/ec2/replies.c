@@ -118,33 +118,43 @@ static InstanceState state_of(const char *name)
     return state_lookup(states, name);
 }
 
-static const char *tag_of(Json *record, const char *key)
+static const char *tag_of(const XmlRecord *record, const char *key)
 {
-    EACH_JSON (tag, json_at(record, "tagSet"))
-        if (same(json_text(tag, "key"), key))
-            return json_text(tag, "value");
+    EACH_LEAF (leaf, record, "tagSet.item.key")
+        if (same(leaf->text, key))
+            return xml_text_beside(record, leaf, "tagSet.item.value");
     return NULL;
 }
 
-/* "Server.InsufficientInstanceCapacity", for one that was accepted and then died. */
-static void read_cause(Json *record, Instance *instance)
+/* -1 if it has none. */
+static gint64 launch_index_of(const XmlRecord *record)
 {
-    const char *code = json_text(record, "stateReason.code");
+    gint64 index = -1;
+
+    g_ascii_string_to_signed(xml_text(record, "amiLaunchIndex") ?: "", 10, 0, G_MAXINT, &index,
+                             NULL);
+    return index;
+}
+
+/* "Server.InsufficientInstanceCapacity", for one that was accepted and then died. */
+static void read_cause(const XmlRecord *record, Instance *instance)
+{
+    const char *code = xml_text(record, "stateReason.code");
     const char *dot = code ? strchr(code, '.') : NULL;
 
     instance->preempted =
         dot && instance_is_dead(instance) && g_str_has_prefix(dot, ".SpotInstance");
     if (dot && instance_is_dead(instance))
         fault_set(&instance->fault, fault_lookup(faults, dot + 1) ?: FAULT_UNKNOWN, NULL,
-                  json_text(record, "stateReason.message") ?: code);
+                  xml_text(record, "stateReason.message") ?: code);
 }
 
-static gboolean take_instance(Json *record, void *instances, GError **error)
+static gboolean take_instance(const XmlRecord *record, void *instances, GError **error)
 {
-    const char *id = json_text(record, "instanceId"),
-               *list = tag_of(record, TAG_NODE) ?: tag_of(record, TAG_NODES);
+    const char *id = xml_text(record, "instanceId"), *alone = tag_of(record, TAG_NODE);
+    const char *list = alone ?: tag_of(record, TAG_NODES);
     g_autoptr(Hostlist) nodes = list ? hostlist_parse(list, NULL) : NULL;
-    gint64 index = tag_of(record, TAG_NODE) ? 0 : json_number(record, "amiLaunchIndex", -1);
+    gint64 index = alone ? 0 : launch_index_of(record);
 
     if (!id || !*id)
         return fail(error, "an instance has no id");
@@ -152,13 +162,13 @@ static gboolean take_instance(Json *record, void *instances, GError **error)
     Instance *instance = g_new(Instance, 1);
     *instance = (Instance){
         .ref = g_strdup(id),
-        .node = nodes && index >= 0 && index < G_MAXINT ? hostlist_at(nodes, index) : NULL,
+        .node = nodes && index >= 0 ? hostlist_at(nodes, index) : NULL,
         .cluster = g_strdup(tag_of(record, TAG_CLUSTER)),
         /* One that has lost its nodes cannot be shown to serve none, so it is nobody's orphan. */
         .owner = nodes && index >= 0 ? g_strdup(tag_of(record, TAG_OWNER)) : NULL,
         .batch = g_strdup(tag_of(record, TAG_BATCH)),
-        .address = g_strdup(json_text(record, "privateIpAddress")),
-        .state = state_of(json_text(record, "instanceState.name")),
+        .address = g_strdup(xml_text(record, "privateIpAddress")),
+        .state = state_of(xml_text(record, "instanceState.name")),
     };
     if (!instance->node)
         instance->node = g_strdup(instance->cluster ? id : tag_of(record, "Name") ?: id);
@@ -182,19 +192,22 @@ XmlRecords ec2_instance_records(const char *path, GPtrArray *instances)
 }
 
 /* An event that is over stays listed, with a word in brackets before its description. */
-static gboolean take_status(Json *status, void *ailments, GError **error)
+static gboolean take_status(const XmlRecord *status, void *ailments, GError **error)
 {
-    const char *id = json_text(status, "instanceId");
+    const char *id = xml_text(status, "instanceId");
     char *ailment = NULL;
 
     (void)error;
-    EACH_JSON (event, json_at(status, "eventsSet"))
-        if (!ailment && !g_str_has_prefix(json_text(event, "description") ?: "", "["))
-            ailment = g_strdup_printf("maintenance (%s) is due from %s",
-                                      json_text(event, "code") ?: "unnamed",
-                                      json_text(event, "notBefore") ?: "now");
-    if (!ailment && (same(json_text(status, "systemStatus.status"), "impaired") ||
-                     same(json_text(status, "instanceStatus.status"), "impaired")))
+    EACH_LEAF (code, status, "eventsSet.item.code") {
+        const char *description = xml_text_beside(status, code, "eventsSet.item.description");
+
+        if (!ailment && !g_str_has_prefix(description ?: "", "["))
+            ailment =
+                g_strdup_printf("maintenance (%s) is due from %s", code->text,
+                                xml_text_beside(status, code, "eventsSet.item.notBefore") ?: "now");
+    }
+    if (!ailment && (same(xml_text(status, "systemStatus.status"), "impaired") ||
+                     same(xml_text(status, "instanceStatus.status"), "impaired")))
         ailment = g_strdup("EC2 reports its machine impaired");
     if (ailment)
         g_hash_table_insert(ailments, g_strdup(id ?: ""), ailment);
