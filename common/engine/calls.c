@@ -1,20 +1,9 @@
 #include "engine/calls.h"
 
-#include "base/log.h"
+#include "engine/attempt.h"
 
 enum {
-    FIRST_PAUSE_MS = 250,
-    LONGEST_PAUSE_MS = 20000,
-    MAX_TRIES = 5, /* unless the cloud says that it is throttling, which is sure to pass */
-    MAX_PAGES = 10000,
-};
-
-struct Calls {
-    World *world;
-    const Config *config;
-    GPtrArray *clouds;
-    Pace *pace;
-    gint64 patience_ms;
+    MAX_PAGES = 10000
 };
 
 Calls *calls_new(const Config *config, World *world, const char *state_dir, gint64 patience_ms)
@@ -35,125 +24,11 @@ void calls_free(Calls *calls)
     g_free(calls);
 }
 
-static Cloud *find_cloud(const Calls *calls, const char *name)
-{
-    EACH (Cloud, cloud, calls->clouds)
-        if (same(cloud->name, name))
-            return cloud;
-    return NULL;
-}
-
 const Provider *calls_provider(const Calls *calls, const char *cloud)
 {
-    const Cloud *found = find_cloud(calls, cloud);
+    const Cloud *found = calls_cloud(calls, cloud);
 
     return found ? found->provider : NULL;
-}
-
-gint64 backoff_ms(World *world, gint64 failures)
-{
-    return world_jitter(world, MIN(FIRST_PAUSE_MS << CLAMP(failures - 1, 0, 10), LONGEST_PAUSE_MS));
-}
-
-/* One call's attempts:  while (attempt_next(&a, error)) if (call(a.cloud, &a.failure)) return TRUE;
- */
-typedef struct {
-    Calls *calls;
-    const char *name;
-    Cloud *cloud;
-    CallClass class;
-    char *budget, *machine_budget;
-    gint64 give_up_ms;
-    guint machines;
-    int tries;
-    gboolean doubt;
-    GError *failure;
-} Attempt;
-
-static Attempt attempt_begin(Calls *calls, const char *cloud, CallClass class)
-{
-    return (Attempt){ calls,
-                      cloud,
-                      find_cloud(calls, cloud),
-                      class,
-                      g_strdup_printf("%s/%d", cloud, class),
-                      g_strdup_printf("%s/%d/machines", cloud, class),
-                      .give_up_ms = world_now_ms(calls->world) + calls->patience_ms };
-}
-
-static void attempt_clear(Attempt *attempt)
-{
-    g_free(attempt->budget);
-    g_free(attempt->machine_budget);
-    g_clear_error(&attempt->failure);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
-
-static gboolean await_turn(Attempt *attempt, const char *budget, Rate rate, guint cost)
-{
-    Calls *calls = attempt->calls;
-
-    for (gboolean booked = rate.burst <= 0; !booked;) {
-        gint64 now_ms = world_now_ms(calls->world), wait_ms = 0;
-
-        booked = pace_book(calls->pace, budget, rate, cost, now_ms, &wait_ms);
-        if (!booked && now_ms >= attempt->give_up_ms)
-            return fail_cloud(&attempt->failure, FAULT_THROTTLED,
-                              "the rate limit leaves no turn for now");
-        world_sleep(calls->world, booked ? wait_ms : MIN(wait_ms, attempt->give_up_ms - now_ms));
-    }
-    return TRUE;
-}
-
-/* A call that is tried again is about the same machines, so they count only once. */
-static gboolean await_turns(Attempt *attempt)
-{
-    const Provider *provider = attempt->cloud->provider;
-
-    return (attempt->tries ||
-            await_turn(attempt, attempt->machine_budget, provider->machine_rates[attempt->class],
-                       attempt->machines)) &&
-           await_turn(attempt, attempt->budget, provider->rates[attempt->class], 1);
-}
-
-static gboolean pause_after_failure(Attempt *attempt)
-{
-    World *world = attempt->calls->world;
-    Fault fault = fault_of(attempt->failure);
-    gint64 now_ms = world_now_ms(world);
-    gint64 next_ms = now_ms + backoff_ms(world, attempt->tries);
-
-    next_ms = MAX(next_ms, attempt->cloud->client.not_before_ms);
-    attempt->doubt |= fault == FAULT_UNKNOWN;
-    attempt->cloud->throttles += fault == FAULT_THROTTLED;
-    if (fault == FAULT_THROTTLED)
-        pace_defer(attempt->calls->pace, attempt->budget, next_ms);
-    if (!fault_is_passing(fault) || next_ms > attempt->give_up_ms ||
-        (fault != FAULT_THROTTLED && attempt->tries >= MAX_TRIES))
-        return FALSE;
-    log_debug("%s: trying again in %" G_GINT64_FORMAT " ms: %s", attempt->name, next_ms - now_ms,
-              attempt->failure->message);
-    g_clear_error(&attempt->failure);
-    world_sleep(world, next_ms - now_ms);
-    return TRUE;
-}
-
-static gboolean attempt_next(Attempt *attempt, GError **error)
-{
-    if (!attempt->cloud)
-        return fail_cloud(error, FAULT_INVALID,
-                          "the ledger has machines in a cloud named \"%s\", "
-                          "which is no longer configured",
-                          attempt->name);
-    if ((!attempt->tries || pause_after_failure(attempt)) && await_turns(attempt)) {
-        attempt->tries++;
-        attempt->cloud->calls++;
-        return TRUE;
-    }
-    if (attempt->tries && attempt->machines && !attempt->doubt)
-        pace_refund(attempt->calls->pace, attempt->machine_budget,
-                    attempt->cloud->provider->machine_rates[attempt->class], attempt->machines);
-    return fail_cloud(error, fault_of(attempt->failure), "%s", attempt->failure->message);
 }
 
 char *calls_prepare(Calls *calls, const Order *order, GError **error)
@@ -448,7 +323,7 @@ gboolean calls_price(Calls *calls, const Offer *offer, double *hourly, GError **
 
 Json *calls_policy(const Calls *calls, const char *cloud)
 {
-    const Cloud *found = find_cloud(calls, cloud);
+    const Cloud *found = calls_cloud(calls, cloud);
 
     return found && found->provider->policy ? found->provider->policy(found) : NULL;
 }

@@ -42,7 +42,7 @@ static const Wording *wording_of(Fault fault)
     return &wordings[(guint)fault < G_N_ELEMENTS(wordings) ? fault : FAULT_UNKNOWN];
 }
 
-const char *fault_name(Fault fault)
+static const char *fault_name(Fault fault)
 {
     return wording_of(fault)->name;
 }

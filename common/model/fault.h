@@ -29,9 +29,6 @@ Fault fault_of(const GError *error);
 /* Whether the same call may succeed a moment later. */
 gboolean fault_is_passing(Fault fault);
 
-/* "no capacity" */
-const char *fault_name(Fault fault);
-
 /* "capacity", for a metric's label. NULL past the last. */
 const char *fault_word(Fault fault);
 

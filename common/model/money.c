@@ -39,11 +39,6 @@ const Tariff *tariffs_find(const Tariffs *tariffs, const char *digest)
     return digest ? g_hash_table_lookup(tariffs->by_digest, digest) : NULL;
 }
 
-double tariff_latest(const Tariff *tariff)
-{
-    return tariff ? g_array_index(tariff, Step, tariff->len - 1).hourly : NAN;
-}
-
 double tariff_cost(const Tariff *tariff, gint64 from_ms, gint64 to_ms)
 {
     double sum = tariff ? 0 : NAN;

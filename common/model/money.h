@@ -16,7 +16,6 @@ void tariffs_add(Tariffs *tariffs, const char *digest, gint64 since_ms, double h
 /* One offer's prices; NULL if it has had none. `digest` may be NULL. */
 typedef GArray Tariff;
 const Tariff *tariffs_find(const Tariffs *tariffs, const char *digest);
-double tariff_latest(const Tariff *tariff);
 double tariff_cost(const Tariff *tariff, gint64 from_ms, gint64 to_ms);
 
 /* Months are those of UTC. */

@@ -98,7 +98,9 @@ static gboolean renew(Credential *credential, GError **error)
     return TRUE;
 }
 
-Secret *credential_get(Credential *credential, const char *refused, GError **error)
+/* `refused`, unless NULL, is a secret that the cloud has just turned down. A failure here means
+ * that the caller's own request was never sent, so it is never FAULT_UNKNOWN. Yields. */
+static Secret *credential_get(Credential *credential, const char *refused, GError **error)
 {
     g_autoptr(Lock) lock = NULL;
 

@@ -13,10 +13,6 @@ typedef struct Credential Credential;
 Credential *credential_new(Client *client, const char *identity, CredentialFetch fetch, void *data);
 void credential_free(Credential *credential);
 
-/* `refused`, unless NULL, is a secret that the cloud has just turned down. A failure here means
- * that the caller's own request was never sent, so it is never FAULT_UNKNOWN. Yields. */
-Secret *credential_get(Credential *credential, const char *refused, GError **error);
-
 /* How a secret goes with a request, and how a reply says that it has gone stale. */
 typedef struct {
     HttpReply *(*send)(void *data, const Request *request, const char *secret, GError **error);

@@ -10,7 +10,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 
-char *base64url(const void *bytes, gsize count)
+static char *base64url(const void *bytes, gsize count)
 {
     char *text = g_base64_encode(bytes, count);
 

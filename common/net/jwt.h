@@ -8,5 +8,3 @@ Secret *jwt_sign(Json *header, Json *claims, const char *private_key, GError **e
 
 /* The `x5t` of the first certificate in some PEM text. */
 char *jwt_thumbprint(const char *pem, GError **error);
-
-char *base64url(const void *bytes, gsize count);

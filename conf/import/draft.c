@@ -65,7 +65,7 @@ void draft_append_all(Import *import, Doc *map, const char *key, const Doc *valu
         draft_append(map, key, source_text(import, value, ""));
 }
 
-Doc *draft_append_map(Doc *map, const char *key)
+static Doc *draft_append_map(Doc *map, const char *key)
 {
     return doc_add(list_at(map, key), NULL, doc_new(DOC_MAP, map->at));
 }

@@ -57,7 +57,6 @@ void draft_put(Doc *map, const char *key, const char *text);
 void draft_put_number(Doc *map, const char *key, gint64 number, const char *unit);
 void draft_append(Doc *map, const char *key, const char *text);
 void draft_append_all(Import *import, Doc *map, const char *key, const Doc *values);
-Doc *draft_append_map(Doc *map, const char *key);
 
 const char *draft_given(Import *import, const char *name);
 /* What --set gives for `name`; else `text`; else a placeholder that asks for `help`. */
