@@ -18,3 +18,10 @@ endforeach()
 file(GLOB SIM_SOURCES CONFIGURE_DEPENDS sim/*.c)
 add_executable(sim ${SIM_SOURCES})
 target_link_libraries(sim PRIVATE common)
+
+add_executable(floor bench/floor.c)
+target_link_libraries(floor PRIVATE curl)
+add_custom_target(bench DEPENDS floor slurmburst resume suspend resume_fail slurmsync prolog)
+
+add_executable(reference ${PROJECT_SOURCE_DIR}/conf/reference.c)
+target_link_libraries(reference PRIVATE common)

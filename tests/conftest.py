@@ -1,5 +1,6 @@
 """Runs every test in namespaces of its own, with no route out. A test that takes `lab` gets a
 private cluster there; its directory is kept if the test fails."""
+import gc
 import os
 import shutil
 import tempfile
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from fakes import FAKES
+from fakes.gce_schema import discovery
+from fakes.keys import account_key
 from fakes.published import DATA
 from lab.cluster import Lab
 from lab.isolation import isolated
@@ -20,6 +23,14 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run each scenario on every cloud")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def costly_things():
+    """Made once, for each test's fork to inherit."""
+    account_key()
+    discovery()
+    gc.freeze()
+
+
 def pytest_generate_tests(metafunc):
     """A test that takes `any_cloud` runs on one fake, always the same, or with --full on each."""
     if "any_cloud" in metafunc.fixturenames:
@@ -29,6 +40,16 @@ def pytest_generate_tests(metafunc):
             kinds = chosen.args if chosen else [
                 kinds[zlib.crc32(metafunc.function.__name__.encode()) % len(kinds)]]
         metafunc.parametrize("any_cloud", [FAKES[kind] for kind in kinds], ids=kinds)
+
+
+def pytest_collection_modifyitems(items):
+    """Workers are dealt runs of tests. So heavy and light ones are mixed, and a long one heads each
+    of the first runs, in place of holding up the end."""
+    run = max(len(items) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)) // 4, 2)
+    long = [item for item in items if item.get_closest_marker("long")]
+    items[:] = sorted(set(items) - set(long), key=lambda item: zlib.crc32(item.nodeid.encode()))
+    for number, item in enumerate(long):
+        items.insert(number * run, item)
 
 
 @pytest.fixture

@@ -3,10 +3,12 @@
 #include "config/schema.h"
 
 #define KEYS_CONNECTION                                                                         \
-    { "endpoint", KEY_URL, .help = "the API's address, in place of the public one" },           \
+    { "endpoint", KEY_URL, .help = "the API's address, in place of the public one",             \
+      .note = "Plain HTTP may go only to loopback." },                                          \
         { "ca_file", KEY_PATH, .help = "the certificates to trust, in place of the system's" }, \
     {                                                                                           \
         "proxy", KEY_TEXT, .help = "the proxy for https requests",                              \
+                           .note = "The environment's is never used.",                          \
                            .pattern = "(https?|socks5h?)://[A-Za-z0-9._-]+(:[0-9]{1,5})?/?",    \
                            .rule = "a URL such as http://proxy:3128, with no password"          \
     }
@@ -20,17 +22,21 @@
         "price", KEY_PRICE, .help = "the price of an hour, or one for each market" \
     }
 
-#define KEY_ROW_REQUEST                                                     \
-    {                                                                       \
-        "request", KEY_MAP, .help = "members to merge into the create call" \
+#define KEY_ROW_REQUEST                                                                          \
+    {                                                                                            \
+        "request", KEY_MAP,                                                                      \
+            .help = "members to merge into the create call",                                     \
+            .note = "It cannot undo our names, counts, tags, delete options or start-up script." \
     }
-#define KEY_ROW_PUBLIC_ADDRESS                                                           \
-    {                                                                                    \
-        "public_address", KEY_BOOL, .help = "whether each machine gets a public address" \
+#define KEY_ROW_PUBLIC_ADDRESS                                                               \
+    {                                                                                        \
+        "public_address", KEY_BOOL, .help = "whether each machine gets a public address",    \
+                                    .note = "None does unless this or its template says so." \
     }
-#define KEY_ROW_SMT                                                            \
-    {                                                                          \
-        "smt", KEY_BOOL, .help = "whether each core runs more than one thread" \
+#define KEY_ROW_SMT                                                             \
+    {                                                                           \
+        "smt", KEY_BOOL, .help = "whether each core runs more than one thread", \
+                         .note = "If not, Slurm is told of the cores."          \
     }
 #define KEY_ROW_LABELS                                                          \
     {                                                                           \

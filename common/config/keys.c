@@ -15,26 +15,28 @@ static const Key controller_keys[] = {
       .pattern = "[A-Za-z0-9][A-Za-z0-9._-]{0,252}" },
     { "address", KEY_TEXT, .help = "the controller's IP address, as the nodes reach it",
       .pattern = "((25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)(\\.(?!$)|$)){4}|[0-9A-Fa-f]{0,4}(:[0-9A-"
-                 "Fa-f]{0,4}){2,7}" },
+                 "Fa-f]{0,4}){2,7}",
+      .note = "It is for nodes that cannot resolve the name." },
     { 0 },
 };
 
 static const Key path_keys[] = {
-    { "state", KEY_PATH, .help = "the directory for the ledger",
-      .fallback = "/var/lib/slurmburst" },
+    { "state", KEY_PATH, .help = "the directory for the ledger", .fallback = "/var/lib/slurmburst",
+      .note = "It must be on a local disk." },
     { "log", KEY_PATH, .help = "the log file", .fallback = "/var/log/slurmburst.log" },
     { "metrics", KEY_PATH, .help = "the file for each pass to write its metrics to" },
-    { "slurm_bin", KEY_PATH, .help = "the directory that holds sinfo, squeue and scontrol" },
+    { "slurm_bin", KEY_PATH, .help = "the directory that holds sinfo, squeue and scontrol",
+      .note = "By default, where PATH finds them." },
     { 0 },
 };
 
 static const Key timeout_keys[] = {
     { "resume", KEY_DURATION, .help = "the time a node may take to boot", .fallback = "10m",
-      .max = MAX_SLURM_TIMEOUT_MS },
+      .max = MAX_SLURM_TIMEOUT_MS, .note = "It is Slurm's ResumeTimeout, for our nodes alone." },
     { "suspend", KEY_DURATION, .help = "the time a node rests after powering down",
-      .fallback = "2m", .max = MAX_SLURM_TIMEOUT_MS },
-    { "idle", KEY_DURATION, .help = "the time a node idles before powering down",
-      .fallback = "5m" },
+      .fallback = "2m", .max = MAX_SLURM_TIMEOUT_MS, .note = "It is SuspendTimeout, likewise." },
+    { "idle", KEY_DURATION, .help = "the time a node idles before powering down", .fallback = "5m",
+      .note = "It is SuspendTime, likewise." },
     { 0 },
 };
 
@@ -43,9 +45,10 @@ static const Key sync_keys[] = {
     { "listing_lag", KEY_DURATION, .help = "the time a new machine may be missing from listings",
       .fallback = "60s" },
     { "orphan_grace", KEY_DURATION, .help = "the time an orphan is watched before it is deleted",
-      .fallback = "5m" },
+      .fallback = "5m",
+      .note = "An orphan is a machine that has our tags, but that we did not launch." },
     { "cooldown", KEY_DURATION, .help = "the time a node stays down after a failed launch",
-      .fallback = "3m" },
+      .fallback = "3m", .note = "An offer rests as long after its first refusal." },
     { 0 },
 };
 
@@ -61,7 +64,8 @@ static const Key key_keys[] = {
     { "delivery", KEY_CHOICE, .help = "how a new machine gets the cluster's key",
       .fallback = "preinstalled", .choices = CHOICES("preinstalled", "nfs", "push") },
     { "file", KEY_PATH, .help = "SlurmUser's own copy of the key, to push" },
-    { "port", KEY_COUNT, .help = "the port of the nodes to push it to", .min = 1, .max = 65535 },
+    { "port", KEY_COUNT, .help = "the port of the nodes to push it to", .min = 1, .max = 65535,
+      .note = "By default 6820." },
     { "source", KEY_TEXT, .help = "the NFS export that holds the key, such as ctl:/etc/munge",
       .pattern = MOUNT_SOURCE },
     { 0 },
@@ -72,10 +76,12 @@ static const Key mount_keys[] = {
     { "source", KEY_TEXT, KEY_REQUIRED, "what to mount, such as 10.0.0.9:/home",
       .pattern = MOUNT_SOURCE },
     { "type", KEY_CHOICE, .help = "the kind of storage", .fallback = "nfs",
-      .choices = CHOICES("nfs", "efs", "filestore", "azure-files", "lustre") },
+      .choices = CHOICES("nfs", "efs", "filestore", "azure-files", "lustre"),
+      .note = "An azure-files share must be an NFS one." },
     { "options", KEY_TEXT, .help = "mount's options, in place of the type's usual ones",
       .pattern = "[^ ]+" },
-    { "required", KEY_BOOL, .help = "whether slurmd waits for it", .fallback = "true" },
+    { "required", KEY_BOOL, .help = "whether slurmd waits for it", .fallback = "true",
+      .note = "If not, it is tried once." },
     { "clouds", KEY_TEXT, KEY_LIST, .help = "the only clouds to mount it in" },
     { 0 },
 };
@@ -92,12 +98,13 @@ static const Key shape_keys[] = {
     { "memory", KEY_SIZE, .help = "the memory that Slurm may use" },
     { "gpus", KEY_COUNT, .help = "the number of GPUs", .max = 1024 },
     { "gpu_type", KEY_TEXT, KEY_LOWER, "the GPUs' type in gres, such as a100",
-      .pattern = GPU_TYPE_PATTERN },
+      .pattern = GPU_TYPE_PATTERN, .note = "It is also a feature." },
     { 0 },
 };
 
 static const Key pool_keys[] = {
-    { "cloud", KEY_TEXT, .help = "the name of a cloud of type kubernetes" },
+    { "cloud", KEY_TEXT, .help = "the name of a cloud of type kubernetes",
+      .note = "It may be left out if there is only one." },
     { "namespace", KEY_TEXT, KEY_LOWER, "its namespace, if not the cloud's", .pattern = DNS_LABEL },
     { "nodeset", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, "the NodeSet's name",
       .pattern = "[a-z0-9][-a-z0-9.]{0,252}" },
@@ -111,28 +118,38 @@ static const Key pool_keys[] = {
 };
 
 const Key cluster_keys[] = {
-    { "version", KEY_COUNT, .help = "the version of this file's format", .min = 1,
-      .max = G_MAXINT },
+    { "version", KEY_COUNT, .help = "the version of this file's format", .min = 1, .max = G_MAXINT,
+      .note = "It is 1, and a newer one is refused." },
     { "cluster", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, "Slurm's ClusterName",
       .pattern = "[a-z0-9][a-z0-9._-]{0,63}",
       .rule = "Slurm's ClusterName: up to 64 letters, digits, \".\", \"_\" and \"-\"" },
     { "id", KEY_TEXT, KEY_LOWER, "the random id that marks this cluster's machines",
-      .pattern = "[a-z0-9][a-z0-9-]{7,62}", .rule = "8 to 63 letters, digits and hyphens" },
+      .pattern = "[a-z0-9][a-z0-9-]{7,62}", .rule = "8 to 63 letters, digits and hyphens",
+      .note = "It has 8 to 63 letters, digits and hyphens. By default it is drawn once, and kept "
+              "in config.yaml and the ledger." },
     { "controller", KEY_SECTION, .help = "the controller's host and address",
-      .keys = controller_keys },
+      .keys = controller_keys, .note = "It is required, unless there are no node sets." },
     { "paths", KEY_SECTION, .help = "where files are", .fallback = "", .keys = path_keys },
     { "timeouts", KEY_SECTION, .help = "Slurm's timers", .fallback = "", .keys = timeout_keys },
     { "sync", KEY_SECTION, .help = "slurmsync's timers", .fallback = "", .keys = sync_keys },
-    { "budget", KEY_SECTION, .help = "the limits on spending", .keys = budget_keys },
+    { "budget", KEY_SECTION, .help = "the limits on spending", .keys = budget_keys,
+      .note = "See docs/money.md." },
     { "history", KEY_DURATION, .help = "the time that the ledger keeps what is over",
-      .fallback = "400d", .max = 3660 * (24 * HOUR_MS) },
-    { "fast_start", KEY_BOOL, .help = "whether jobs skip Slurm's 30 s tick", .fallback = "false" },
+      .fallback = "400d", .max = 3660 * (24 * HOUR_MS), .note = "It must be at least 32d." },
+    { "fast_start", KEY_BOOL, .help = "whether jobs skip Slurm's 30 s tick", .fallback = "false",
+      .note = "See slurmburst-prolog(8)." },
     { "addressing", KEY_CHOICE, .help = "how Slurm finds a node's address", .fallback = "nodeaddr",
-      .choices = CHOICES("nodeaddr", "dns") },
-    { "peer_names", KEY_BOOL, .help = "whether nodes keep each other's names in /etc/hosts" },
-    { "key", KEY_SECTION, .help = "the cluster's key", .fallback = "", .keys = key_keys },
+      .choices = CHOICES("nodeaddr", "dns"),
+      .note = "With nodeaddr we give Slurm each one, and dns leaves that to the cloud. See "
+              "docs/hybrid.md for this key and those up to other_nodes." },
+    { "peer_names", KEY_BOOL, .help = "whether nodes keep each other's names in /etc/hosts",
+      .note = "They do unless this is false." },
+    { "key", KEY_SECTION, .help = "the cluster's key", .fallback = "", .keys = key_keys,
+      .note = "See docs/keys.md." },
     { "mounts", KEY_SECTION, KEY_LIST, "shared storage", .keys = mount_keys },
-    { "hooks", KEY_PATH, KEY_LIST, .help = "programs on the node to run before slurmd" },
+    { "hooks", KEY_PATH, KEY_LIST, .help = "programs on the node to run before slurmd",
+      .note = "They may be on its mounts, and run in order as root at each boot. One that fails "
+              "keeps slurmd from starting." },
     { "nss_slurm", KEY_BOOL, .help = "whether jobs learn their user from Slurm" },
     { "other_nodes", KEY_SECTION, .help = "the site's programs for nodes that are not ours",
       .keys = other_keys },
@@ -141,7 +158,9 @@ const Key cluster_keys[] = {
     { "nodesets", KEY_MAP, .help = "the groups of like nodes, by name" },
     { "partitions", KEY_MAP, .help = "the Slurm partitions to make, by name" },
     { "slinky", KEY_SECTION, KEY_LIST, "Slinky's NodeSets, to scale from the queue",
-      .keys = pool_keys },
+      .keys = pool_keys,
+      .note = "With it, controller, nodesets and partitions may all be left out. See "
+              "docs/kubernetes.md." },
     { 0 },
 };
 
@@ -178,41 +197,54 @@ const Key cloud_keys[] = {
 
 const Key nodeset_keys[] = {
     { "min", KEY_COUNT, .help = "the number of nodes that are always on", .fallback = "0",
-      .max = HOSTLIST_MAX_NAMES },
-    { "max", KEY_COUNT, .help = "the number of nodes", .min = 1, .max = HOSTLIST_MAX_NAMES },
+      .max = HOSTLIST_MAX_NAMES, .note = "They are the first so many." },
+    { "max", KEY_COUNT, .help = "the number of nodes", .min = 1, .max = HOSTLIST_MAX_NAMES,
+      .note = "They are named NAME-1 onwards. This or nodes is required." },
     { "nodes", KEY_HOSTLIST, .help = "the nodes' names, in place of max" },
     { "idle", KEY_DURATION, .help = "timeouts.idle for these nodes" },
     { "spare", KEY_COUNT, .help = "the number of idle nodes to keep ready", .fallback = "0",
       .max = HOSTLIST_MAX_NAMES },
     { "on_suspend", KEY_CHOICE, .help = "what becomes of an idle node's machine",
-      .fallback = "delete", .choices = CHOICES("delete", "stop") },
+      .fallback = "delete", .choices = CHOICES("delete", "stop"),
+      .note =
+          "With stop, an on-demand machine and its disks are kept for the node's next power-up." },
     { "exclusive", KEY_BOOL, .help = "whether each job gets machines of its own",
-      .fallback = "false" },
+      .fallback = "false", .note = "They are fresh, and tagged with its id, user and account." },
     { "placement", KEY_CHOICE, .help = "whether a job's machines go in a placement group",
-      .fallback = "none", .choices = CHOICES("none", "compact") },
+      .fallback = "none", .choices = CHOICES("none", "compact"),
+      .note = "On GCE and EC2, compact gives each multi-node job a group of its own." },
     { "replace_percent", KEY_COUNT,
       .help = "the share of its machines that may be replaced at once", .fallback = "10", .min = 1,
-      .max = 100 },
+      .max = 100, .note = "They are replaced when their offer has changed. At least one may be." },
     { "budget", KEY_SECTION, .help = "the limits on this node set's spending",
       .keys = budget_keys },
     { "order", KEY_CHOICE, .help = "the order to try its offers in",
-      .choices = CHOICES("written", "cheapest") },
+      .choices = CHOICES("written", "cheapest"), .note = "By default as written." },
     { "max_failed_boots", KEY_COUNT, .help = "the failed boots in a row that pause launches",
-      .fallback = "3", .max = 1000 },
-    { "shape", KEY_SECTION, .help = "what Slurm is told of each node", .keys = shape_keys },
+      .fallback = "3", .max = 1000,
+      .note = "One node then probes, after sync.cooldown, and at intervals that double up to 4 "
+              "hours. Any good boot ends the pause, and 0 never pauses." },
+    { "shape", KEY_SECTION, .help = "what Slurm is told of each node", .keys = shape_keys,
+      .note = "Unless cpus and memory are both given, the rest is that of the smallest offer, with "
+              "4% and 400 MiB of its memory left to the system. An offer that is smaller than the "
+              "shape is refused." },
     SLURM_SETTINGS("the NodeName line"),
-    { "offers", KEY_MAP, KEY_LIST, "the ways to back a node, in the order to try", .fallback = "" },
+    { "offers", KEY_MAP, KEY_LIST, "the ways to back a node, in the order to try", .fallback = "",
+      .note = "A list of markets, machines, or zones or subnets stands for one offer each, the "
+              "market varying slowest and the place fastest. See docs/capacity.md." },
     { 0 },
 };
 
 const Key offer_keys[] = {
-    { "cloud", KEY_TEXT, KEY_REQUIRED, .help = "the name of one of the clouds" },
+    { "cloud", KEY_TEXT, KEY_REQUIRED, .help = "the name of one of the clouds",
+      .note = "Where there is only one, that is the default." },
     { 0 },
 };
 
 const Key partition_keys[] = {
     { "nodesets", KEY_TEXT, KEY_REQUIRED | KEY_LIST, .help = "the names of its node sets" },
-    { "nodes", KEY_HOSTLIST, .help = "nodes of the site's own to add" },
+    { "nodes", KEY_HOSTLIST, .help = "nodes of the site's own to add",
+      .note = "They are never powered down." },
     { "default", KEY_BOOL, .help = "whether jobs go here by default", .fallback = "false" },
     SLURM_SETTINGS("the PartitionName line"),
     { 0 },

@@ -40,6 +40,7 @@ struct Key {
     const char *const *choices;
     gint64 min, max;
     const Key *keys;
+    const char *note; /* what cluster.yaml(5) says after `help` */
 };
 
 #define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })

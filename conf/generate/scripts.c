@@ -58,10 +58,41 @@ static char *render_prolog(const Target *target, const char *config_path)
                                  prolog, "@CONFIG@", config_path, "@LIMIT@", limit));
 }
 
+/* One word of a unit's list of paths, which need not exist. */
+static void append_unit_path(GString *text, const char *path)
+{
+    g_string_append(text, "ReadWritePaths=\"-");
+    for (; *path; path++) {
+        if (strchr("\"\\%", *path))
+            g_string_append_c(text, *path == '%' ? '%' : '\\');
+        g_string_append_c(text, *path);
+    }
+    g_string_append(text, "\"\n");
+}
+
+static char *render_confinement(const Config *config)
+{
+    EACH (const CloudConfig, cloud, config->clouds)
+        if (cloud->type->on_controller)
+            return g_strdup("# A pass may start a local node's slurmd, which must outlive it, and\n"
+                            "# would hand any sandbox on to its jobs.\nKillMode=process\n");
+
+    GString *text = g_string_new(slurmsync_sandbox_conf);
+    g_autofree char *metrics =
+        config->metrics_path ? g_path_get_dirname(config->metrics_path) : NULL;
+
+    append_unit_path(text, config->state_dir);
+    append_unit_path(text, config->log_path);
+    if (metrics)
+        append_unit_path(text, metrics);
+    return g_string_free(text, FALSE);
+}
+
 void render_scripts(Target *target)
 {
     g_autofree char *config_path = target_file(target, "config.yaml");
     g_autofree char *slurmsync = target_program(target, "slurmsync");
+    g_autofree char *confinement = render_confinement(target->config);
     g_autofree char *interval =
         g_strdup_printf("%" G_GINT64_FORMAT, target->config->interval_ms / 1000);
 
@@ -69,11 +100,11 @@ void render_scripts(Target *target)
         target_add_file(target, "startup.sh", render_startup(target));
     if (target->config->fast_start)
         target_add_file(target, "cloud_prolog.sh", render_prolog(target, config_path));
-    target_add_file(
-        target, "slurmsync.service",
-        template_fill(slurmsync_service, AS_IS,
-                      CHOICES("@USER@", target->slurm_user, "@SLURM_CONF@", target->slurm_conf,
-                              "@SLURMSYNC@", slurmsync, "@CONFIG@", config_path)));
+    target_add_file(target, "slurmsync.service",
+                    template_fill(slurmsync_service, AS_IS,
+                                  CHOICES("@USER@", target->slurm_user, "@SLURM_CONF@",
+                                          target->slurm_conf, "@SLURMSYNC@", slurmsync, "@CONFIG@",
+                                          config_path, "@CONFINEMENT@", confinement)));
     target_add_file(target, "slurmsync.timer",
                     template_fill(slurmsync_timer, AS_IS, CHOICES("@INTERVAL@", interval)));
 }

@@ -40,6 +40,24 @@ def test_every_file_is_written_for_slurm_user(lab):
     assert lab.state_dir.owner() == (lab.dir / "slurmburst.log").owner() == lab.user
 
 
+def test_the_unit_is_confined_unless_it_starts_slurmd(lab):
+    odd = lab.dir / 'a "b" 100%'
+    odd.mkdir()
+    generate(lab, paths={"metrics": str(odd / "m.prom")})
+    assert {"NoNewPrivileges=yes", "ProtectSystem=full", f'ReadWritePaths="-{lab.state_dir}"',
+            f'ReadWritePaths="-{lab.dir}/a \\"b\\" 100%%"'} <= set(lines(lab, "slurmsync.service"))
+    units = [lab.etc / "slurmsync.service", lab.etc / "slurmsync.timer"]
+    assert not lab.command("systemd-analyze", "verify", "--man=no", *units).stderr
+
+    lab.write_cluster(clouds={"here": {"type": "local"}},
+                      nodesets={"cpu": {"max": 4, "shape": SHAPE}})
+    lab.write_site(local=True)
+    (lab.etc / "config.yaml").unlink()
+    lab.generate()
+    assert "KillMode=process" in lines(lab, "slurmsync.service")
+    assert "NoNewPrivileges=yes" not in lines(lab, "slurmsync.service")
+
+
 def test_cloud_conf_is_a_guest(lab):
     generate(lab, "PrivateData=jobs", options=["--slurm-version", "22.05"],
              timeouts={"resume": "7m", "suspend": "45s"},

@@ -10,6 +10,7 @@ import yaml
 
 from fakes.published import DATA
 from lab.cluster import ROOT
+from lab.manual import examples
 from lab.oracles import ORACLES, needs_oracles
 
 OWN = Path(__file__).with_name("imports")
@@ -262,8 +263,7 @@ def test_bad_input_is_refused_with_its_cause(lab):
 @needs_oracles
 def test_the_terraform_module(lab):
     """With the guide's own example."""
-    guide = (ROOT / "docs/migrating.md").read_text()
-    (lab.work / "main.tf").write_text(re.search(r"```hcl\n(.*?)```", guide, re.S)[1])
+    (lab.work / "main.tf").write_text(*examples("docs/migrating.md", "hcl"))
     shutil.copytree(ROOT / "conf/terraform", lab.work / "slurmburst")
     lab.command(ORACLES / "bin/tofu", "fmt", "-check", "-diff", "-recursive")
     lab.command(ORACLES / "bin/tofu", "init")

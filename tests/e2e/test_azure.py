@@ -114,6 +114,7 @@ def test_a_sovereign_cloud_gets_its_own_audience(lab, environment, audience):
     assert azure.nodes() == ["n-1"]
 
 
+@pytest.mark.long
 def test_a_thousand_nodes_keep_within_the_rate_limits(lab):
     azure = start_by_hand(Azure(lab), nodeset={"max": 1000}, sync={"listing_lag": "60s"},
                           timeouts={"resume": "10m"})

@@ -11,7 +11,8 @@ import yaml
 
 from fakes import FAKES
 from fakes.gce import Gce
-from lab.cluster import ROOT, wait_for
+from lab.cluster import wait_for
+from lab.manual import examples
 from lab.scenes import SMALL, block_port, our_tags, start_cloud
 from lab.sshd import needs_ssh, push_settings
 
@@ -190,11 +191,11 @@ def test_try_gives_its_machine_back_after_ctrl_c(lab):
 
 
 @needs_root
+@pytest.mark.long
 def test_the_readmes_way_onto_a_cluster(lab):
     """Its commands as written, with stand-ins for sudo, the editor and systemctl."""
     sky = Gce(lab)
-    section = (ROOT / "README.md").read_text().partition("## On your cluster")[2]
-    script = re.findall(r"```sh\n(.*?)```", section, re.S)[1]
+    script = examples("README.md", "sh")[2]
     for path in ("/var/lib", "/var/log"):
         lab.command("mount", "-t", "tmpfs", "-o", "mode=755", "none", path)
     lab.etc = Path("/etc/slurm")

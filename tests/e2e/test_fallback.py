@@ -149,6 +149,7 @@ def test_f16_a_cloud_s_words_stay_words(lab):
 
 
 @pytest.mark.parametrize("kind", ["gce", "ec2"])
+@pytest.mark.long
 def test_f11_placement_groups_last_as_long_as_their_use(lab, kind):
     fake = start_cloud(FAKES[kind](lab), nodeset={"max": 4, "placement": "compact",
                                                   "exclusive": True},

@@ -7,6 +7,8 @@ import threading
 import time
 from collections import Counter
 
+import pytest
+
 from lab.cluster import wait_for
 from lab.scenes import start_cloud, sync_until_clean
 
@@ -31,6 +33,7 @@ def kill_at_random(lab, kills, each):
         time.sleep(0.003)
 
 
+@pytest.mark.long
 def test_random_kills_cost_no_job_and_leak_no_machine(lab, any_cloud, full):
     def sync_without_rest():
         while killer.is_alive():

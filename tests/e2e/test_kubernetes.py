@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import subprocess
+import re
 import time
 
 import yaml
@@ -14,6 +15,7 @@ from fakes.kubernetes import Kubernetes, status
 from fakes.server import lose
 from lab.cluster import ROOT, wait_for
 from lab.control_plane import NAMESPACE, PODS, SERVER
+from lab.manual import examples
 from lab.oracles import needs_oracles
 from lab.scenes import (SMALL, resume, start_by_hand, start_cloud, start_jobs, suspend,
                         sync_for, sync_until_clean, want)
@@ -41,10 +43,11 @@ def change_offer(lab, **offer):
 
 
 def test_the_scheduler_isolates_pods_and_the_rest_are_rented(lab):
-    """Two plain hosts, one of which runs slurmctld, and a tainted one."""
+    """Two plain hosts, one of which runs slurmctld, and one tainted as the manual says."""
     kube, gce = Kubernetes(lab), Gce(lab)
-    kube.kubelet.add_host("host-c", {"pool": "slurm"},
-                          taints=[{"key": "example.org/slurm", "effect": "NoExecute"}])
+    label, pool, taint, effect = re.fullmatch(r"kubectl taint nodes -l (\w+)=(\w+) (\S+)=:(\w+)\n",
+                                              *examples("docs/kubernetes.md", "sh")).groups()
+    kube.kubelet.add_host("host-c", {label: pool}, taints=[{"key": taint, "effect": effect}])
     kube.plane.create({"apiVersion": "v1", "kind": "Pod", "metadata": {
         "name": "controller", "labels": {"app.kubernetes.io/name": "slurmctld"}},
         "spec": {"nodeName": "host-b", "containers": [{"name": "c", "image": "any"}]}})

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from lab.cluster import Lab
 
 from .issuer import Issuer, Route
-from .keys import certificate, new_key, pem, read_jwt
+from .keys import account_key, certificate, pem, read_jwt
 from .server import Reply, Request
 
 TENANT, CLIENT = "lab.example", "00000000-0000-4000-8000-000000000001"
@@ -24,7 +24,7 @@ class AzureAuth(Issuer):
         super().__init__(lab)
         self.audience = "https://management.azure.com"
         self.secret, self.federated = self.new_secret("~"), self.new_secret()
-        self.key = new_key()
+        self.key = account_key()
         self.certificate = certificate(self.key)
 
     def credentials(self, flow: str) -> Any:

@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, List, Optional, Tuple
 from lab.cluster import Lab, merged
 
 from .cloud import FakeCloud, Machine
-from .gce_schema import DOCUMENT, Discovery
+from .gce_schema import discovery
 from .gce_wire import error, invalid, masked, matches, not_found
 from .google_auth import GoogleAuth
 from .server import Refusal, Reply, Request
@@ -64,7 +64,7 @@ class Gce(FakeCloud):
 
     def __init__(self, lab: Lab, tls: Optional[ssl.SSLContext] = None) -> None:
         self.auth: GoogleAuth = GoogleAuth(lab)
-        self.discovery = Discovery() if DOCUMENT.exists() else None
+        self.discovery = discovery()
         self.templates: Dict[str, Resource] = {}
         self.operations: Dict[str, Resource] = {}
         self.create_errors: List[Resource] = []  # each fails one whole operation, in turn

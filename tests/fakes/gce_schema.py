@@ -1,4 +1,5 @@
 """Checks requests and replies against Google's discovery document for compute v1."""
+import functools
 import gzip
 import json
 import re
@@ -65,3 +66,8 @@ class Discovery:
     def reply_faults(self, request: Request, body: Any) -> List[str]:
         method = self._method(request)
         return list(self._walk(method["response"], body, "reply")) if method else []
+
+
+@functools.cache
+def discovery() -> Optional[Discovery]:
+    return Discovery() if DOCUMENT.exists() else None

@@ -7,7 +7,7 @@ from typing import Any, Dict, Optional
 from lab.cluster import Lab
 
 from .issuer import Issuer, Route, iso_time
-from .keys import new_key, pem, read_jwt
+from .keys import account_key, pem, read_jwt
 from .server import Reply, Request
 
 EMAIL = "burst@lab-project.iam.gserviceaccount.com"
@@ -27,7 +27,7 @@ class GoogleAuth(Issuer):
 
     def __init__(self, lab: Lab) -> None:
         super().__init__(lab)
-        self.key = new_key()
+        self.key = account_key()
         self.user = {"client_id": "1.apps", "client_secret": self.new_secret(),
                      "refresh_token": self.new_secret()}
         self.subject = self.new_secret()

@@ -1,29 +1,34 @@
 """Keys and certificates for the fakes, and checking what a client signed."""
 import base64
 import datetime
+import functools
 import ipaddress
 import json
 import ssl
 from pathlib import Path
-from typing import Any, Dict, Optional, Tuple, cast
+from typing import Any, Dict, Optional, Tuple, Union, cast
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
+
+Key = Union[rsa.RSAPrivateKey, ec.EllipticCurvePrivateKey]
 
 
-def new_key() -> rsa.RSAPrivateKey:
+@functools.cache
+def account_key() -> rsa.RSAPrivateKey:
+    """One for every fake's account, since making a key takes longer than many a test."""
     return rsa.generate_private_key(65537, 2048)
 
 
-def pem(key: rsa.RSAPrivateKey) -> str:
+def pem(key: Key) -> str:
     return cast(rsa.RSAPrivateKeyWithSerialization, key).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8,
         serialization.NoEncryption()).decode()
 
 
-def certificate(key: rsa.RSAPrivateKey, address: str = "127.0.0.1") -> x509.Certificate:
+def certificate(key: Key, address: str = "127.0.0.1") -> x509.Certificate:
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "fake cloud")])
     now, day = datetime.datetime.now(datetime.timezone.utc), datetime.timedelta(days=1)
     hosts = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))])
@@ -34,7 +39,7 @@ def certificate(key: rsa.RSAPrivateKey, address: str = "127.0.0.1") -> x509.Cert
 
 def server_tls(ca_file: Path, address: str = "127.0.0.1") -> ssl.SSLContext:
     """A context with a self-signed certificate for `address`, which is written to `ca_file`."""
-    key, key_file = new_key(), ca_file.with_suffix(".key")
+    key, key_file = ec.generate_private_key(ec.SECP256R1()), ca_file.with_suffix(".key")
     ca_file.write_bytes(certificate(key, address).public_bytes(serialization.Encoding.PEM))
     key_file.write_text(pem(key))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

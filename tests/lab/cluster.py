@@ -30,15 +30,18 @@ QUICK = {"SchedulerParameters": "sched_interval=1,batch_sched_delay=0",
          "SlurmctldParameters": "power_save_interval=1", "MailProg": "/bin/true"}
 
 
-def wait_for(what: str, condition: Callable[[], Optional[T]], seconds: float = 60) -> T:
-    deadline = time.monotonic() + seconds
+def wait_for(what: str, condition: Callable[[], Optional[T]], seconds: float = 60,
+             pause: float = 0) -> T:
+    """Most conditions run a command, so a long wait looks less often."""
+    began = time.monotonic()
     while True:
         value = condition()
         if value:
             return value
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > seconds:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.1)
+        time.sleep(pause or min(0.1 + waited / 10, 0.5))
 
 
 def merged(base: Dict[str, Any], changes: Dict[str, Any]) -> Dict[str, Any]:

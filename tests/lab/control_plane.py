@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Optional, Tuple
 
 import yaml
 
-from fakes.keys import new_key, pem
+from fakes.keys import account_key, pem
 
 from .cluster import ROOT, Lab, wait_for
 from .oracles import ORACLES
@@ -24,7 +24,7 @@ class ControlPlane:
     def __init__(self, lab: Lab, *options: str) -> None:
         self.lab, self.dir = lab, lab.dir / "kubernetes"
         self.dir.mkdir()
-        (self.dir / "sa.key").write_text(pem(new_key()))
+        (self.dir / "sa.key").write_text(pem(account_key()))
         (self.dir / "tokens.csv").write_text("admin,admin,1,system:masters\n")
         self.spawn("etcd", "--data-dir=/run/etcd", "--listen-client-urls=http://127.0.0.1:2379",
                    "--advertise-client-urls=http://127.0.0.1:2379",

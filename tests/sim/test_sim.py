@@ -50,6 +50,7 @@ def simulate(*options, program=SIM):
 
 
 @pytest.mark.parametrize("first", [1, 101, 201])
+@pytest.mark.long
 def test_seeds_pass_and_replay_exactly(first):
     result = simulate("--first", first, "--count", 100, "--twice")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -20,7 +20,9 @@ static const Key credential_keys[] = {
 
 const Key ec2_cloud_keys[] = {
     { "region", KEY_TEXT, KEY_REQUIRED | KEY_LOWER, "a region such as eu-west-1",
-      .pattern = "[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}" },
+      .pattern = "[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}",
+      .note = "It picks the partition, so China, GovCloud and the rest need nothing more. For FIPS "
+              "or dual-stack hosts, set endpoint." },
     KEY_ROW_CREDENTIALS(credential_keys),
     KEYS_CONNECTION,
     { 0 },
@@ -35,16 +37,18 @@ static const Key disk_keys[] = {
 const Key ec2_offer_keys[] = {
     KEY_ROW_MARKET,
     { "machine", KEY_TEXT, KEY_LIST | KEY_LOWER, "an instance type such as m6i.16xlarge",
-      .pattern = "[-a-z0-9]{1,32}\\.[-a-z0-9]{1,32}" },
+      .pattern = "[-a-z0-9]{1,32}\\.[-a-z0-9]{1,32}",
+      .note = "This, image and subnet are required, unless the template has them." },
     { "subnet", KEY_TEXT, KEY_LIST | KEY_LOWER, "a subnet's id", .pattern = ID("subnet") },
     { "image", KEY_TEXT, KEY_LOWER, "an image's id, such as ami-0123456789abcdef0",
       .pattern = ID("ami") },
     { "template", KEY_TEXT, .help = "a launch template's id or name",
-      .pattern = "[-A-Za-z0-9()./_]{3,128}" },
+      .pattern = "[-A-Za-z0-9()./_]{3,128}",
+      .note = "Its user data is kept, and runs before ours starts slurmd." },
     { "template_version", KEY_TEXT, .help = "a version's number, $Latest or $Default",
       .pattern = "[1-9][0-9]{0,9}|\\$Latest|\\$Default" },
     { "extra_subnets", KEY_TEXT, KEY_LIST | KEY_LOWER, "the subnet of each further interface",
-      .pattern = ID("subnet") },
+      .pattern = ID("subnet"), .note = "Each must be in the same zone as the first." },
     KEYS_DISKS(disk_keys),
     { "instance_profile", KEY_TEXT, .help = "an instance profile's name or ARN",
       .pattern = "[-A-Za-z0-9+=,.@_/:]{1,512}" },

@@ -13,8 +13,11 @@ enum {
 };
 
 static const Key cloud_keys[] = {
-    { "identity", KEY_PATH, KEY_REQUIRED, .help = "SlurmUser's private key, with no passphrase" },
-    { "known_hosts", KEY_PATH, KEY_REQUIRED, .help = "the file of the machines' host keys" },
+    { "identity", KEY_PATH, KEY_REQUIRED, .help = "SlurmUser's private key, with no passphrase",
+      .note = "Its mode is 0400. RSA needs libssh2 1.11." },
+    { "known_hosts", KEY_PATH, KEY_REQUIRED, .help = "the file of the machines' host keys",
+      .note =
+          "It is as OpenSSH's, with hashes, wildcards and @revoked. Certificates are not read." },
     { "user", KEY_TEXT, .help = "whom to log in as", .fallback = "root" },
     { "port", KEY_COUNT, .help = "sshd's port", .fallback = "22", .min = 1, .max = 65535 },
     { 0 },
@@ -22,11 +25,15 @@ static const Key cloud_keys[] = {
 
 static const Key offer_keys[] = {
     { "host", KEY_TEXT, .help = "a machine's name or address, such as {node}.example.org",
-      .pattern = "([A-Za-z0-9._:-]|\\{node\\})+" },
-    { "power_on", KEY_TEXT, KEY_LIST, .help = "a program on the controller, and its arguments" },
-    { "start", KEY_TEXT, KEY_REQUIRED,
-      .help = "the command that starts slurmd, such as slurmd -b" },
-    { "stop", KEY_TEXT, KEY_REQUIRED, .help = "the command that stops it, or powers off" },
+      .pattern = "([A-Za-z0-9._:-]|\\{node\\})+",
+      .note = "By default {node}, which stands for the node's name in each of these keys." },
+    { "power_on", KEY_TEXT, KEY_LIST, .help = "a program on the controller, and its arguments",
+      .note = "With it, SSH is tried until three quarters of timeouts.resume have passed." },
+    { "start", KEY_TEXT, KEY_REQUIRED, .help = "the command that starts slurmd, such as slurmd -b",
+      .note = "It goes to the machine's shell, at most once a power-up. Without -b, Slurm ignores "
+              "a slurmd whose host has not just booted." },
+    { "stop", KEY_TEXT, KEY_REQUIRED, .help = "the command that stops it, or powers off",
+      .note = "It is sent until it succeeds. Schedule a power-off, so that the reply gets out." },
     KEY_ROW_PRICE,
     { 0 },
 };

@@ -1,0 +1,95 @@
+"""The manual agrees with the programs."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+import demo
+from lab.cluster import BUILD, ROOT, wait_for
+from lab.manual import PAGES, examples
+from lab.scenes import SMALL
+from lab.sshd import HAS_SSH
+
+# What a fragment of cluster.yaml is added to.
+BASE = """
+cluster: hpc
+controller: {host: ctl, address: 10.0.0.5}
+clouds:
+  google: {type: gce, project: p, credentials: instance}
+  aws: {type: ec2, region: eu-west-1, credentials: instance}
+nodesets:
+  cpu: {max: 1, offers: {cloud: google, machine: m, image: i, zone: eu-west-a, price: 1}}
+"""
+# Each other example, by the test that runs it.
+RUN_BY = {
+    ("README.md", "sh"): ["test_the_readmes_first_commands", "tests/install/trial.sh",
+                          "test_the_readmes_way_onto_a_cluster"],
+    ("docs/hybrid.md", "sh"): ["test_shell_examples"],
+    ("docs/keys.md", "sh"): ["test_shell_examples"],
+    ("docs/money.md", "sh"): ["test_shell_examples"],
+    ("docs/kubernetes.md", "sh"): ["test_the_scheduler_isolates_pods_and_the_rest_are_rented"],
+    ("docs/migrating.md", "hcl"): ["test_the_terraform_module"],
+}
+MAN_PAGE = (ROOT / "conf/cluster.yaml.5").read_text()
+
+
+def test_the_reference_comes_from_the_tables(lab):
+    written = re.search(r'From here.*?\n(.*)\n\.\\" The rest', MAN_PAGE, re.S)[1]
+    assert written == lab.out(BUILD / "tests/reference"), "run ./run format"
+
+
+def test_no_example_lacks_a_test():
+    for page in PAGES:
+        fences = re.findall(r"^ *```(\w*)", (ROOT / page).read_text(), re.M)[::2]
+        for language in set(fences) - {"yaml"}:
+            assert fences.count(language) == len(RUN_BY.get((page, language), [])), page
+
+
+def test_configurations_pass_check(lab):
+    texts = [text for page in PAGES for text in examples(page, "yaml")]
+    texts += [text.replace("\\-", "-") for text in re.findall(r"\.EX\n(.*?)\.EE", MAN_PAGE, re.S)]
+    assert len(texts) >= 7
+    for text in texts:
+        config = yaml.safe_load(text)
+        if "cluster" not in config:
+            config = {**yaml.safe_load(BASE), **config}
+            config["partitions"] = {"main": {"nodesets": list(config["nodesets"])}}
+        if HAS_SSH or not re.search("type: ssh|delivery: push", text):
+            (lab.work / "c.yaml").write_text(yaml.safe_dump(config))
+            lab.admin("check", "c.yaml")
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", (ROOT / page).read_text()):
+            path = (ROOT / page).parent / target if target else ROOT / page
+            assert path.exists(), (page, target)
+            assert not anchor or anchor in [
+                re.sub(r"[^\w-]", "", title.lower().replace(" ", "-"))
+                for title in re.findall(r"^#+ (.*)", path.read_text(), re.M)], (page, anchor)
+
+
+def test_the_readmes_first_commands(lab):
+    usage = lab.command(ROOT / "run", "help").stderr
+    for line in examples("README.md", "sh")[0].splitlines():
+        program, verb, *kinds = line.partition("#")[0].split()
+        assert f"{program} {verb} " in usage and set(kinds) <= set(demo.KINDS)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the examples are root's to run")
+def test_shell_examples(lab):
+    """With a tail that does not wait for more."""
+    lab.start(clouds={"here": {"type": "local"}}, nodesets={"cpu": {"max": 1, "shape": SMALL}})
+    for path in ("/etc/munge", "/var/log"):
+        lab.command("mount", "-t", "tmpfs", "none", path)
+    Path("/etc/munge/munge.key").symlink_to(lab.machines.munge_key)
+    Path("/var/log/slurmburst.log").symlink_to(lab.dir / "slurmburst.log")
+    lab.machines.install("tail", 'exec cat "$2"')
+    os.environ["PATH"] = f"{lab.machines.image_bin}:{lab.bin}:{os.environ['PATH']}"
+    lab.sync()
+    said = [lab.out("sh", "-ec", *examples(f"docs/{page}.md", "sh"))
+            for page in ("keys", "hybrid", "money")]
+    assert Path("/etc/slurm/burst.key").owner() == "slurm" and "account," in said[2]
+    wait_for("the node", lambda: lab.is_up("cpu-1"))
