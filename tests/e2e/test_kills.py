@@ -46,8 +46,8 @@ def test_random_kills_cost_no_job_and_leak_no_machine(lab, any_cloud, full):
                       sync={"cooldown": "1s", "listing_lag": "5s"})
     sky.boot_slowly()
     kills, dice, jobs = Counter(dict.fromkeys(PROGRAMS, 0)), random.Random(7), {}
-    killer = threading.Thread(target=kill_at_random, args=(lab, kills, 167 if full else 10),
-                              daemon=True)
+    each = 167 if full else 10
+    killer = threading.Thread(target=kill_at_random, args=(lab, kills, each), daemon=True)
     timer = threading.Thread(target=sync_without_rest, daemon=True)
     killer.start()
     timer.start()
@@ -59,6 +59,7 @@ def test_random_kills_cost_no_job_and_leak_no_machine(lab, any_cloud, full):
             jobs[lab.submit("echo $SLURM_JOB_ID >>began; sleep 1", "-w", dice.choice(off))] = 1
         killer.join(0.6)
     timer.join()
+    assert min(kills.values()) >= each
     lab.start_timer()
     wait_for("the queue to empty", lambda: not lab.out("squeue", "-h"), 180)
     assert lab.out("squeue", "-h", "-t", "all", "-o", "%T").split() == ["COMPLETED"] * len(jobs)

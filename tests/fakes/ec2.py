@@ -310,13 +310,16 @@ class Ec2(FakeCloud):
     def on_health(self, ask: Tree) -> Tree:
         """An event stays listed when it is over."""
         over = {"code": "system-reboot", "description": "[Completed] scheduled reboot"}
-        return {"instanceStatusSet": [{
+        running = [machine for machine in self.listed() if machine.state == "running"]
+        first = int(ask.get("NextToken", 0))
+        end = first + int(ask.get("MaxResults", len(running)))
+        return {"nextToken": str(end) if end < len(running) else None, "instanceStatusSet": [{
             "instanceId": machine.ref, "instanceStatus": {"status": "ok"},
             "systemStatus": {"status": "impaired" if machine.ref in self.impaired else "ok"},
             "eventsSet": [over, *([{"code": "instance-retirement", "description": "degraded",
                                     "notBefore": machine.maintenance}]
                                   if machine.maintenance else [])]
-        } for machine in self.listed() if machine.state == "running"]}
+        } for machine in running[first:end]]}
 
     def on_group(self, ask: Tree) -> Tree:
         if ask["GroupName"] in self.groups:

@@ -287,11 +287,12 @@ class Lab:
         """The lab's own processes of that name: its namespace shows no others.
         Debian's slurmd is slurmd-wlm."""
         found = []
-        for entry in Path("/proc").glob("[0-9]*/stat"):
+        for pid in filter(str.isdigit, os.listdir("/proc")):
             try:
-                if re.match(rf"\d+ \({re.escape(program)}(-wlm)?\) [^Z]", entry.read_text()):
-                    found.append(int(entry.parent.name))
-            except OSError:
+                if re.match(rf"\d+ \({re.escape(program)}(-wlm)?\) [^Z]",
+                            Path(f"/proc/{pid}/stat").read_text()):
+                    found.append(int(pid))
+            except OSError:  # it has just ended
                 continue
         return found
 
