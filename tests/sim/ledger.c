@@ -50,9 +50,13 @@ static int on_open(sqlite3 *db, char **message, const void *api)
 
 void ledgers_prepare(void)
 {
+    static sqlite3_vfs memory; /* a copy, since newer SQLite hides the names of memdb's own files */
+
     numbers = g_hash_table_new(NULL, NULL);
     heap_prepare();
-    sqlite3_vfs_register(sqlite3_vfs_find("memdb"), TRUE);
+    memory = *sqlite3_vfs_find("memdb");
+    memory.zName = "named-memdb";
+    sqlite3_vfs_register(&memory, TRUE);
     sqlite3_auto_extension((void (*)(void))on_open);
 }
 
