@@ -161,8 +161,10 @@ def test_f11_placement_groups_last_as_long_as_their_use(lab, kind):
     jobs = [lab.submit("true", "-N2", "--exclusive", "--dependency=singleton") for _ in range(10)]
     lab.wait_jobs(*jobs)
     used = [request for request in fake.calls("create") if request.status == 200]
-    assert len(used) == 10 <= len(fake.calls("group")) and 404 not in [
-        request.status for request in fake.calls("create")]
+    # As a rest ends, slurmsync may launch for nodes that resume is giving back.
+    wasted = lab.log().count("retire: slurmburst: too few machines")
+    assert 10 <= len(used) <= min(10 + wasted, len(fake.calls("group")))
+    assert 404 not in [request.status for request in fake.calls("create")]
     assert "InvalidPlacementGroup" not in lab.log()
     wait_for("the groups to go", lambda: not fake.groups and not fake.nodes())
 

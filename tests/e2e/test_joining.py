@@ -106,7 +106,8 @@ def test_with_dns_a_node_keeps_its_name_for_an_address(lab, kind):
     lab.wait_jobs(lab.submit("true", "-w", "n-1"))
     first = sky.machine_of("n-1")
     assert "cloud_dns" in (lab.etc / "cloud.conf").read_text()
-    assert lab.node("n-1", "NodeAddr") == "n-1"
+    # From 23.11, Slurm itself notes the address that a cloud node registers from.
+    assert lab.node("n-1", "NodeAddr") == ("n-1" if lab.slurm_version() < 2311 else first.address)
     assert (first.ref == "n-1") == (kind == "gce")
 
     # The next power-up comes while the first machine is still there.
