@@ -24,7 +24,7 @@ typedef struct {
 struct Hostlist {
     GArray *ranges;
     GStringChunk *strings;
-    guint count;
+    HostlistSize size;
 };
 
 static guint64 span_count(const Span *span)
@@ -110,12 +110,21 @@ static void measure_bracket(const GArray *spans, guint64 *count, gsize *length)
         names += span_count(span);
         widest = MAX(widest, digits);
     }
-    *count *= MIN(names, HOSTLIST_MAX_NAMES + 1);
+    *count = MIN(*count * MIN(names, HOSTLIST_MAX_NAMES + 1), HOSTLIST_MAX_NAMES + 1);
     *length += widest;
 }
 
+static gboolean grow(HostlistSize *sum, HostlistSize more, GError **error)
+{
+    sum->names += more.names;
+    sum->bytes += more.bytes;
+    return (sum->names <= HOSTLIST_MAX_NAMES && sum->bytes <= HOSTLIST_MAX_MB * 1000000ULL) ||
+           fail_input(error, "node lists may hold %d names, of %d MB in all", HOSTLIST_MAX_NAMES,
+                      HOSTLIST_MAX_MB);
+}
+
 /* Counts the item's names before any is made, so that a huge list is refused at once. */
-static gboolean read_item(const char **at, Item *item, guint *total, GError **error)
+static gboolean read_item(const char **at, Item *item, HostlistSize *total, GError **error)
 {
     guint64 count = 1;
     gsize length = 0;
@@ -126,8 +135,6 @@ static gboolean read_item(const char **at, Item *item, guint *total, GError **er
         length += literal;
         if (length > HOSTLIST_MAX_NAME)
             return fail_input(error, "a name may have %d characters", HOSTLIST_MAX_NAME);
-        if (*total + count > HOSTLIST_MAX_NAMES)
-            return fail_input(error, "a list may hold %d names", HOSTLIST_MAX_NAMES);
         g_ptr_array_add(item->literals, g_strndup(*at, literal));
         *at += literal;
         if (**at == ']')
@@ -141,8 +148,7 @@ static gboolean read_item(const char **at, Item *item, guint *total, GError **er
             return FALSE;
         measure_bracket(spans, &count, &length);
     }
-    *total += count;
-    return TRUE;
+    return grow(total, (HostlistSize){ count, count * length }, error);
 }
 
 /* Spells out every bracket but the last, which stays a range. */
@@ -184,7 +190,7 @@ Hostlist *hostlist_parse(const char *text, GError **error)
         g_auto(Item) item = { strings_new(),
                               g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref) };
 
-        if (!read_item(&at, &item, &hostlist->count, error)) {
+        if (!read_item(&at, &item, &hostlist->size, error)) {
             g_autofree char *shown = text_one_line(text, 60);
 
             g_prefix_error(error, "\"%s\" is not a node list: ", shown);
@@ -206,7 +212,12 @@ void hostlist_free(Hostlist *hostlist)
 
 guint hostlist_count(const Hostlist *hostlist)
 {
-    return hostlist->count;
+    return hostlist->size.names;
+}
+
+gboolean hostlist_add_size(const Hostlist *hostlist, HostlistSize *sum, GError **error)
+{
+    return grow(sum, hostlist->size, error);
 }
 
 static int range_find(const Range *range, const char *name)
@@ -276,7 +287,7 @@ char *hostlist_at(const Hostlist *hostlist, guint index)
 
 GPtrArray *hostlist_names(const Hostlist *hostlist)
 {
-    GPtrArray *names = g_ptr_array_new_full(hostlist->count, g_free);
+    GPtrArray *names = g_ptr_array_new_full(hostlist_count(hostlist), g_free);
     g_autoptr(GString) name = g_string_new(NULL);
 
     for (guint i = 0; i < hostlist->ranges->len; i++) {

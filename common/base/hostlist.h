@@ -6,6 +6,7 @@ enum {
     HOSTLIST_MAX_NAMES = 500000,
     HOSTLIST_MAX_RANGE = 65536, /* Slurm's own limit on one "lo-hi" */
     HOSTLIST_MAX_NAME = 255,
+    HOSTLIST_MAX_MB = 32, /* of all the names, spelt out */
 };
 
 /* Kept as ranges, so that finding one name does not cost the whole list. */
@@ -16,6 +17,13 @@ void hostlist_free(Hostlist *hostlist);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hostlist, hostlist_free)
 
 guint hostlist_count(const Hostlist *hostlist);
+
+typedef struct {
+    guint64 names, bytes;
+} HostlistSize;
+
+/* Holds the many lists of one input to the limits of one list. */
+gboolean hostlist_add_size(const Hostlist *hostlist, HostlistSize *sum, GError **error);
 
 /* The position of the first `name`, or -1. */
 int hostlist_find(const Hostlist *hostlist, const char *name);

@@ -1,8 +1,5 @@
 #include "model/job.h"
 
-#include "base/error.h"
-#include "base/hostlist.h"
-
 enum {
     MAX_IDS_TEXT = 200, /* of one node; hundreds of small jobs can share it */
 };
@@ -43,13 +40,8 @@ Job *jobs_add(Jobs *jobs, const char *id, const char *hostlist, GError **error)
 {
     g_autoptr(Hostlist) nodes = hostlist_parse(hostlist, error);
 
-    if (!nodes)
+    if (!nodes || !hostlist_add_size(nodes, &jobs->size, error))
         return NULL;
-    jobs->mentions += hostlist_count(nodes);
-    if (jobs->mentions > HOSTLIST_MAX_NAMES) {
-        fail(error, "its jobs pass the limit of %d nodes in all", HOSTLIST_MAX_NAMES);
-        return NULL;
-    }
 
     Job *job = g_new(Job, 1);
     *job = (Job){ g_strdup(id), hostlist_names(nodes) };

@@ -1,6 +1,6 @@
 /* job.h - the jobs that hold or want some nodes. */
 #pragma once
-#include "base/base.h"
+#include "base/hostlist.h"
 
 typedef struct {
     char *id;
@@ -17,7 +17,7 @@ typedef struct {
     GPtrArray *all;
     GHashTable *by_node; /* name -> array of Job */
     gboolean partial;    /* each job's `nodes` has only those that are being resumed */
-    guint mentions;
+    HostlistSize size;
 } Jobs;
 
 Jobs *jobs_new(void);

@@ -43,17 +43,20 @@ static unsigned parse_state(const char *text)
 Snapshot *slurm_parse_nodes(const GPtrArray *cells, GError **error)
 {
     g_autoptr(Snapshot) snapshot = snapshot_new();
+    HostlistSize size = { 0 };
 
     for (guint i = 0; i + 3 < cells->len; i += 4) {
         char *const *row = (char *const *)cells->pdata + i;
-        g_autoptr(GPtrArray) names = hostlist_expand(row[1], error);
+        g_autoptr(Hostlist) list = hostlist_parse(row[1], error);
         guint64 seconds = g_ascii_strtoull(row[2], NULL, 10);
         gboolean has_reason = !same(row[3], "none") && !same(row[3], "(null)") && row[3][0];
         const Node node = { parse_state(row[0]), has_reason ? row[3] : NULL,
                             (gint64)MIN(seconds, G_MAXUINT32) * SECOND_MS };
 
-        if (!names)
+        if (!list || !hostlist_add_size(list, &size, error))
             return NULL;
+
+        g_autoptr(GPtrArray) names = hostlist_names(list);
         snapshot_add(snapshot, names, &node);
     }
     return g_steal_pointer(&snapshot);

@@ -20,6 +20,7 @@ def past_the_limits(lab: Lab) -> None:
         "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)),
         "a: " + "[" * 1000000, "#" * 50000000, "a: [" + "0," * 2000000 + "]",
         example.replace("gpu[01-04]", "a[1-60000]b[1-60000]c[1-60000]"),
+        example.replace("gpu[01-04]", "a" * 200 + "[1-8]b[1-60000]"),
         example.replace("max: 64", "max: 500000"),
         example.replace("c2-standard-60", f"[{names}]"),
         example.replace("  gpu:\n", "".join(f"  s{n}: {{}}\n" for n in range(9000)) + "  gpu:\n")]

@@ -24,6 +24,8 @@ static const struct expand_case {
     { "overlong-number", "n[12345678901234567890123]", NULL },
     { "range-past-slurms-limit", "n[1-65537]", NULL },
     { "product-past-our-limit", "a[1-65536]b[1-65536]c[1-65536]d[1-65536]e[1-65536]", NULL },
+    { "text-past-our-limit",
+      "a-name-that-is-far-longer-than-any-host-may-have-and-many-of-them[1-8]n[1-62500]", NULL },
 };
 
 static void test_expand(const void *data)

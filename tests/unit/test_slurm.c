@@ -20,6 +20,17 @@ static void test_snapshot(void)
     g_assert_cmpint(node_power(snapshot_find(snapshot, "n4")), ==, POWER_UNKNOWN);
 }
 
+static void test_rows_share_a_limit(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) cells = slurm_parse_table(
+        "idle@x@n1@x@0@x@none@x@\nidle@x@r[1-8]n[1-62500]@x@0@x@none@x@\n", "@x@", 4, NULL);
+    g_autoptr(Snapshot) snapshot = slurm_parse_nodes(cells, &error);
+
+    g_assert_null(snapshot);
+    g_assert_nonnull(strstr(error->message, "500000 names"));
+}
+
 static void test_cut_table(void)
 {
     gsize first_row = strchr(table, '\n') + 1 - table;
@@ -91,6 +102,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/slurm/snapshot", test_snapshot);
+    g_test_add_func("/slurm/rows-share-a-limit", test_rows_share_a_limit);
     g_test_add_func("/slurm/cut-table", test_cut_table);
     g_test_add_func("/slurm/site", test_site);
     g_test_add_func("/slurm/owner", test_owner);
