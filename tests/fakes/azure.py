@@ -8,7 +8,7 @@ import ssl
 import time
 import uuid
 from functools import partial
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple
 from urllib.parse import urlencode
 
 from lab.cluster import Lab
@@ -266,22 +266,25 @@ class Azure(FakeCloud):
             self.start(name)
         return Reply(202, b"", self.begin(self.create_seconds))
 
-    def page(self, request: Request, items: List[Resource]) -> Reply:
-        rest = sorted((i for i in items if i["name"] > request.query.get("$skiptoken", "")),
-                      key=lambda item: str(item["name"]))
-        body: Resource = {"value": rest[:self.page_size]}
+    def page(self, request: Request, names: Iterable[str],
+             describe: Callable[[str], Resource]) -> Reply:
+        after = request.query.get("$skiptoken", "")
+        rest = sorted(name for name in names if name > after)
+        body: Resource = {"value": list(map(describe, rest[:self.page_size]))}
         if len(rest) > self.page_size:
-            query = urlencode({**request.query, "$skiptoken": rest[self.page_size - 1]["name"]})
+            query = urlencode({**request.query, "$skiptoken": rest[self.page_size - 1]})
             body["nextLink"] = f"{self.link_host}{request.path}?{query}"
         return Reply(200, body)
 
     def list_machines(self, request: Request) -> Reply:
-        return self.page(request, [self.describe(machine) for machine in self.listed()])
+        return self.page(request, [machine.ref for machine in self.listed()],
+                         lambda name: self.describe(self.machines[name]))
 
     def list_statuses(self, request: Request) -> Reply:
         assert request.query["statusOnly"] == "true"
-        return self.page(request, [{"name": m.ref, "id": f"{VMS.upper()}/{m.ref}", "properties": {
-            "instanceView": self.view(m)}} for m in self.listed()])
+        return self.page(request, [machine.ref for machine in self.listed()], lambda name: {
+            "name": name, "id": f"{VMS.upper()}/{name}",
+            "properties": {"instanceView": self.view(self.machines[name])}})
 
     def describe_part(self, name: str) -> Resource:
         part = self.parts[name]
@@ -299,9 +302,9 @@ class Azure(FakeCloud):
 
     def list_parts(self, request: Request, collection: str) -> Reply:
         unlisted = set(self.machines) - {machine.ref for machine in self.listed()}
-        return self.page(request, [self.describe_part(name) for name, part in self.parts.items()
+        return self.page(request, [name for name, part in self.parts.items()
                                    if collection.endswith(part["kind"])
-                                   and part["machine"] not in unlisted])
+                                   and part["machine"] not in unlisted], self.describe_part)
 
     def get_part(self, request: Request, name: str) -> Reply:
         return Reply(200, self.describe_part(name)) if name in self.parts else \
@@ -348,7 +351,7 @@ class Azure(FakeCloud):
 
     def list_sizes(self, request: Request) -> Reply:
         assert request.query["$filter"] == f"location eq '{REGION}'"
-        return self.page(request, [{"name": "Premium_LRS", "resourceType": "disks"}, *(
-            {"name": name, "resourceType": "virtualMachines", "restrictions": [], "capabilities": [
-                {"name": key, "value": value} for key, value in capabilities.items()]}
-            for name, capabilities in SIZES.items())])
+        return self.page(request, ["Premium_LRS", *SIZES], lambda name: {
+            "name": name, "resourceType": "virtualMachines", "restrictions": [], "capabilities": [
+                {"name": key, "value": value} for key, value in SIZES[name].items()]
+        } if name in SIZES else {"name": name, "resourceType": "disks"})

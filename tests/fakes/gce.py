@@ -7,7 +7,7 @@ import secrets
 import ssl
 import uuid
 from functools import partial
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple
 
 from lab.cluster import Lab, merged
 
@@ -287,23 +287,27 @@ class Gce(FakeCloud):
                 "networkInterfaces": [{"name": "nic1", "networkIP": "192.0.2.9"},
                                       {"name": "nic0", **address}]}
 
-    def page(self, request: Request, kind: str, items: List[Resource]) -> Resource:
+    def page(self, request: Request, kind: str, names: Iterable[str],
+             describe: Callable[[str], Resource]) -> Resource:
         """Filters within the page, so a page can be empty and yet not the last."""
         size = min(int(request.query.get("maxResults", 500)), self.page_size)
         after = request.query.get("pageToken", "").removeprefix("a+b/c=")
-        rest = sorted((i for i in items if i["name"] > after), key=lambda i: str(i["name"]))
-        chosen = [item for item in rest[:size] if matches(item, request.query.get("filter", ""))]
-        more = {"nextPageToken": "a+b/c=" + rest[size - 1]["name"]} if len(rest) > size else {}
+        rest = sorted(name for name in names if name > after)
+        chosen = [item for item in map(describe, rest[:size])
+                  if matches(item, request.query.get("filter", ""))]
+        more = {"nextPageToken": "a+b/c=" + rest[size - 1]} if len(rest) > size else {}
         return {"kind": kind, **({"items": chosen} if chosen else {}), **more}
 
     def list_instances(self, request: Request, zone: str) -> Resource:
         return self.page(request, "compute#instanceList",
-                         [self.describe(m) for m in self.listed() if m.place == zone])
+                         [m.ref for m in self.listed() if m.place == zone],
+                         lambda name: self.describe(self.machines[name]))
 
     def list_operations(self, request: Request, zone: str) -> Resource:
         wanted = request.query.get("filter", "")
         return self.page(request, "compute#operationList",
-                         [o for o in self.operations.values() if matches(o, wanted)])
+                         [name for name, each in self.operations.items() if matches(each, wanted)],
+                         self.operations.__getitem__)
 
     def find(self, zone: str, name: str) -> Machine:
         if name not in self.machines or self.machines[name].place != zone:
@@ -363,7 +367,8 @@ class Gce(FakeCloud):
         return self.new_operation(region, "insert")
 
     def list_policies(self, request: Request, region: str) -> Resource:
-        return self.page(request, "compute#resourcePolicyList", list(self.groups.values()))
+        return self.page(request, "compute#resourcePolicyList", self.groups,
+                         self.groups.__getitem__)
 
     def delete_policy(self, request: Request, region: str, name: str) -> Resource:
         if self.is_group_used(name):
