@@ -5,7 +5,8 @@ set -eu
 PATH=$1/bin:$PATH
 
 await() {
-    for _ in $(seq 120); do
+    deadline=$(($(date +%s) + 120))
+    while [ "$(date +%s)" -lt $deadline ]; do
         ! sh -c "$1" || return 0
         sleep 1
     done
@@ -15,6 +16,7 @@ await() {
 }
 
 ip link set lo up
+ip address add 10.77.0.1/32 dev lo # Slurm resolves nothing on a host that has only 127.0.0.1
 hostname localhost
 install -d -o munge /run/munge
 setpriv --reuid munge --regid munge --clear-groups munged
@@ -31,6 +33,6 @@ for _ in 1 2 3; do
         sbatch --exclusive --wrap 'echo "ran on $SLURMD_NODENAME"'
 done
 await "$1/libexec/slurmburst/slurmsync && [ \$(cat slurm-*.out | grep -c 'ran on') = 3 ]"
-await "! pgrep -x slurmd -r R,S && ! pgrep -x slurmd-wlm -r R,S"
+await "! pgrep -x -r R,S 'slurmd(-wlm)?' >/dev/null"
 cat slurm-*.out
 slurmburst status
