@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from fakes.published import DATA
-from lab.cluster import ROOT
+from lab.cluster import ORACLES, ROOT
 from lab.manual import examples
-from lab.oracles import ORACLES, needs_oracles
+from lab.oracles import needs_oracles
 
 OWN = Path(__file__).with_name("imports")
 TEMPLATE = ROOT / "tests/fuzz/seeds/template/slurm.txt"

@@ -1,6 +1,7 @@
 """The manual agrees with the programs."""
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,13 @@ def test_the_readmes_first_commands(lab):
     for line in examples("README.md", "sh")[0].splitlines():
         program, verb, *kinds = line.partition("#")[0].split()
         assert f"{program} {verb} " in usage and set(kinds) <= set(demo.KINDS)
+
+
+def test_the_demo_and_the_bench_need_no_pytest(lab):
+    """Only ./run test installs it."""
+    lab.command(sys.executable, "-B", "-c",
+                f"import sys; sys.path.insert(0, {str(ROOT / 'tests')!r}); "
+                "sys.modules['pytest'] = None; import demo, bench.__main__")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the examples are root's to run")

@@ -10,8 +10,8 @@ from pathlib import Path
 from fakes.aws_auth import REGION
 from fakes.ec2 import Ec2
 from fakes.ec2_catalogue import IMAGE
-from lab.cluster import BUILD, wait_for
-from lab.oracles import ORACLES, PYTHON, needs_oracles, run_client
+from lab.cluster import BUILD, ORACLES, wait_for
+from lab.oracles import PYTHON, needs_oracles, run_client
 from lab.scenes import our_tags, resume, start_by_hand, start_cloud, suspend, sync_until_clean
 
 EVERY_OPTION = {

@@ -22,6 +22,7 @@ from .machines import CONTROLLER_ADDRESS, Machines, make_network
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LAB_BUILD", ROOT / "build"))
+ORACLES = Path(os.environ.get("LAB_ORACLES", "/absent"))
 T = TypeVar("T")
 Result = subprocess.CompletedProcess[str]
 

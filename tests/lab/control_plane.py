@@ -9,8 +9,7 @@ import yaml
 
 from fakes.keys import account_key, pem
 
-from .cluster import ROOT, Lab, wait_for
-from .oracles import ORACLES
+from .cluster import ORACLES, ROOT, Lab, wait_for
 
 Resource = Dict[str, Any]
 SERVER = "https://127.0.0.1:6443"

@@ -7,9 +7,8 @@ from typing import Any
 
 import pytest
 
-from .cluster import Lab
+from .cluster import ORACLES, Lab
 
-ORACLES = Path(os.environ.get("LAB_ORACLES", "/absent"))
 PYTHON = ORACLES / "bin/python"
 
 needs_oracles = pytest.mark.skipif(
