@@ -8,7 +8,7 @@ static const char *const groupings[] = { "nodeset", "cloud", "account", "user", 
 
 static double known(const Cost *cost, double amount)
 {
-    return cost->hours > 0 && cost->unpriced_hours >= cost->hours ? NAN : amount;
+    return cost_is_known(cost) ? amount : NAN;
 }
 
 static void fill_json(Json *json, const Cost *cost)

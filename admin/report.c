@@ -91,7 +91,7 @@ static void begin_table(GString *page, const char *title, const char *note,
 
 static void add_amount(GString *page, const Cost *cost, double amount)
 {
-    if (cost->unpriced_hours >= cost->hours)
+    if (!cost_is_known(cost))
         page_add(page, "<td>unknown</td>");
     else
         page_add(page, "<td>%.2f</td>", amount);
@@ -176,8 +176,10 @@ static char *write_page(Digest *digest, const Period *period, const Outcome *out
                  sum->unpriced_hours);
     page_add(page, ".</p><main>\n");
     add_over_time(page, digest, FALSE);
-    add_over_time(page, digest, TRUE);
-    add_replay(page, outcomes);
+    if (cost_is_known(sum)) {
+        add_over_time(page, digest, TRUE);
+        add_replay(page, outcomes);
+    }
     add_boots(page, digest);
     add_costs(page, &digest->nodesets);
     add_sizes(page, digest);
@@ -190,17 +192,18 @@ static char *write_page(Digest *digest, const Period *period, const Outcome *out
 static void print_json(const Digest *digest, const char *path, const Outcome *outcomes)
 {
     g_autoptr(Json) json = json_object_new_object();
+    const Cost *sum = &digest->nodesets.sum;
 
     json_set_text(json, "file", path);
-    json_set_amount(json, "recorded", digest->nodesets.sum.total);
-    json_set_amount(json, "unpriced_hours", digest->nodesets.sum.unpriced_hours);
+    json_set_amount(json, "recorded", cost_is_known(sum) ? sum->total : NAN);
+    json_set_amount(json, "unpriced_hours", sum->unpriced_hours);
     for (guint i = 0; i < IDLE_CHOICES; i++) {
         Json *item = json_append_object(json, "replays");
 
         json_set(item, "idle_seconds",
                  outcomes[i].idle_ms < 0 ? NULL
                                          : json_object_new_int64(outcomes[i].idle_ms / SECOND_MS));
-        json_set_amount(item, "cost", outcomes[i].cost);
+        json_set_amount(item, "cost", cost_is_known(sum) ? outcomes[i].cost : NAN);
         json_set_amount(item, "wait_hours", outcomes[i].wait_hours);
         json_set_number(item, "boots", outcomes[i].boots);
     }

@@ -17,7 +17,7 @@ void stage_keep_books(Engine *engine, const View *view)
         ledger_begin(engine->ledger);
         EACH (const NodeSet, nodeset, config->nodesets)
             EACH (const Offer, offer, nodeset->offers)
-                ledger_note_price(engine->ledger, offer->digest, offer->price);
+                ledger_note_price(engine->ledger, nodeset->name, offer->digest, offer->price);
         ledger_note_work(engine->ledger, queue);
         ledger_prune(engine->ledger, view->now_ms - config->history_ms);
     }

@@ -78,6 +78,13 @@ static gboolean afford(Commit *commit, const Action *action)
     return allowed != NULL;
 }
 
+static void forget(Engine *engine, const Launch *launch)
+{
+    const NodeSet *nodeset = config_nodeset_of(engine->config, launch->node);
+
+    ledger_forget(engine->ledger, launch, nodeset ? nodeset->name : NULL, spending_guess(nodeset));
+}
+
 static gboolean commit_launch(Commit *commit, const Action *action)
 {
     Ledger *ledger = commit->engine->ledger;
@@ -90,7 +97,7 @@ static gboolean commit_launch(Commit *commit, const Action *action)
         (parked && !ledger_unpark(ledger, parked)))
         return FALSE;
     if (parked)
-        ledger_forget(ledger, parked);
+        forget(commit->engine, parked);
     add_to_group(commit, action);
     return TRUE;
 }
@@ -129,7 +136,7 @@ static Batch *commit_batch(Commit *commit, const Action *first, char *hostlist, 
     batch->placement = g_strdup(intent->parked ? intent->parked->batch->placement : *placement);
     g_ptr_array_add(commit->batches, batch);
     ledger_add_batch(engine->ledger, batch);
-    ledger_note_price(engine->ledger, offer->digest, offer->price);
+    ledger_note_price(engine->ledger, nodeset->name, offer->digest, offer->price);
     return batch;
 }
 
@@ -221,7 +228,7 @@ static gboolean commit_action(Commit *commit, const Action *action)
     case ACT_UNPARK:
         return ledger_unpark(ledger, action->launch);
     case ACT_FORGET:
-        ledger_forget(ledger, action->launch);
+        forget(commit->engine, action->launch);
         return TRUE;
     case ACT_LAUNCH:
         return commit_launch(commit, action);

@@ -6,37 +6,46 @@ typedef struct {
 } Step;
 
 struct Tariffs {
-    GHashTable *by_digest;
+    GHashTable *by_offer;
 };
 
 Tariffs *tariffs_new(void)
 {
     Tariffs *tariffs = g_new(Tariffs, 1);
 
-    tariffs->by_digest =
+    tariffs->by_offer =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     return tariffs;
 }
 
 void tariffs_free(Tariffs *tariffs)
 {
-    g_hash_table_unref(tariffs->by_digest);
+    g_hash_table_unref(tariffs->by_offer);
     g_free(tariffs);
 }
 
-void tariffs_add(Tariffs *tariffs, const char *digest, gint64 since_ms, double hourly)
+static char *key_of(const char *nodeset, const char *digest)
 {
-    GArray *steps = g_hash_table_lookup(tariffs->by_digest, digest);
+    return g_strconcat(nodeset, " ", digest, NULL);
+}
+
+void tariffs_add(Tariffs *tariffs, const char *nodeset, const char *digest, gint64 since_ms,
+                 double hourly)
+{
+    g_autofree char *key = key_of(nodeset, digest);
+    GArray *steps = g_hash_table_lookup(tariffs->by_offer, key);
 
     if (!steps)
-        g_hash_table_insert(tariffs->by_digest, g_strdup(digest),
+        g_hash_table_insert(tariffs->by_offer, g_steal_pointer(&key),
                             steps = g_array_new(FALSE, FALSE, sizeof(Step)));
     g_array_append_vals(steps, &(Step){ steps->len ? since_ms : 0, hourly }, 1);
 }
 
-const Tariff *tariffs_find(const Tariffs *tariffs, const char *digest)
+const Tariff *tariffs_find(const Tariffs *tariffs, const char *nodeset, const char *digest)
 {
-    return digest ? g_hash_table_lookup(tariffs->by_digest, digest) : NULL;
+    g_autofree char *key = nodeset && digest ? key_of(nodeset, digest) : NULL;
+
+    return key ? g_hash_table_lookup(tariffs->by_offer, key) : NULL;
 }
 
 double tariff_cost(const Tariff *tariff, gint64 from_ms, gint64 to_ms)
@@ -53,6 +62,11 @@ double tariff_cost(const Tariff *tariff, gint64 from_ms, gint64 to_ms)
         }
     }
     return sum;
+}
+
+double tariff_hourly(const Tariff *tariff, gint64 at_ms)
+{
+    return tariff_cost(tariff, at_ms, at_ms + 1) * HOUR_MS;
 }
 
 gint64 month_start_ms(gint64 time_ms)

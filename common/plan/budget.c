@@ -38,16 +38,21 @@ static void open_account(Spending *spending, const NodeSet *nodeset, Budget budg
     g_hash_table_insert(spending->accounts, (void *)nodeset, account);
 }
 
-static double price_of(const NodeSet *nodeset, const char *digest)
+double spending_guess(const NodeSet *nodeset)
 {
     double dearest = NAN;
 
-    EACH (const Offer, offer, nodeset ? nodeset->offers : NULL) {
-        if (same(offer->digest, digest))
-            return offer->price;
+    EACH (const Offer, offer, nodeset ? nodeset->offers : NULL)
         dearest = isnan(dearest) || offer->price > dearest ? offer->price : dearest;
-    }
     return dearest;
+}
+
+static double price_of(const NodeSet *nodeset, const Charge *charge)
+{
+    EACH (const Offer, offer, nodeset ? nodeset->offers : NULL)
+        if (same(offer->digest, charge->digest))
+            return offer->price;
+    return isnan(charge->hourly) ? spending_guess(nodeset) : charge->hourly;
 }
 
 static void add(Spending *spending, const NodeSet *nodeset, Spend more)
@@ -72,7 +77,7 @@ Spending *spending_new(const Config *config, const GPtrArray *charges)
     EACH (const Charge, charge, charges) {
         const NodeSet *nodeset = charge->node ? config_nodeset_of(config, charge->node)
                                               : config_nodeset(config, charge->nodeset);
-        double price = price_of(nodeset, charge->digest);
+        double price = price_of(nodeset, charge);
         Spend more = { charge->running ? price * (double)charge->running : 0, charge->month };
 
         if (isnan(more.month))

@@ -11,8 +11,10 @@ typedef struct {
 
 typedef struct Spending Spending;
 
-/* From the ledger's Charges. A machine with no price of its own counts as its node set's dearest.
- */
+/* What a machine with no price of its own counts as: its node set's dearest offer, or NAN. */
+double spending_guess(const NodeSet *nodeset);
+
+/* From the ledger's Charges. */
 Spending *spending_new(const Config *config, const GPtrArray *charges);
 void spending_free(Spending *spending);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spending, spending_free)

@@ -84,3 +84,8 @@ void costs_sort(Costs *costs)
 {
     g_ptr_array_sort(costs->rows, dearer_first);
 }
+
+gboolean cost_is_known(const Cost *cost)
+{
+    return cost->hours <= 0 || cost->unpriced_hours < cost->hours;
+}

@@ -17,6 +17,10 @@ typedef struct {
     double hours, unpriced_hours; /* the latter are among the former, and in no amount */
 } Cost;
 
+/* Whether some of its hours have a price, or it has none: only then do its amounts mean anything.
+ */
+gboolean cost_is_known(const Cost *cost);
+
 typedef struct {
     Grouping by;
     gint64 from_ms, to_ms;

@@ -41,7 +41,7 @@ static void charge_all(Replay *replay, const Life *life, gint64 from_ms, gint64 
     double cost =
         tariff_cost(life->tariff, MAX(from_ms, replay->from_ms), MIN(to_ms, replay->to_ms));
 
-    for (guint i = 0; i < IDLE_CHOICES; i++)
+    for (guint i = 0; life->tariff && i < IDLE_CHOICES; i++)
         replay->outcomes[i].cost += cost;
 }
 
@@ -70,7 +70,7 @@ static void replay_works(Replay *replay, Track *track, const Life *life)
     gint64 ready_ms = life_ready_ms(life), at_ms = ready_ms;
 
     track->boot_ms = ready_ms - life->start_ms;
-    track->hourly = tariff_cost(life->tariff, ready_ms, ready_ms + 1) * HOUR_MS;
+    track->hourly = life->tariff ? tariff_hourly(life->tariff, ready_ms) : 0;
     for (guint i = 0; i < life->work_count; i++) {
         gint64 start_ms = CLAMP(life->works[i].start_ms, at_ms, life->end_ms),
                end_ms = CLAMP(life->works[i].end_ms, start_ms, life->end_ms);
@@ -90,7 +90,7 @@ void replay_add(Replay *replay, const Life *life)
     const NodeSet *nodeset = config_nodeset(replay->config, life->nodeset);
     Track *track = g_hash_table_lookup(replay->tracks, life->node);
 
-    if (!life->has_machine || !life->tariff)
+    if (!life->has_machine)
         return;
     if (!life->work_count || life->held_ms || !nodeset || nodeset->spare || nodeset->exclusive ||
         (nodeset->min && hostlist_find(nodeset->nodes, life->node) < (int)nodeset->min)) {

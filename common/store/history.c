@@ -94,8 +94,8 @@ void ledger_prune(Ledger *ledger, gint64 before_ms)
     db_run(ledger->db, "DELETE FROM launch WHERE serial IN (" OLD ")", "in", before_ms,
            PRUNED_AT_ONCE);
     db_run(ledger->db,
-           "DELETE FROM price AS old WHERE EXISTS (SELECT 1 FROM price WHERE digest = old.digest "
-           "AND since_ms > old.since_ms AND since_ms < ?)",
+           "DELETE FROM price AS old WHERE EXISTS (SELECT 1 FROM price WHERE nodeset = old.nodeset"
+           " AND digest = old.digest AND since_ms > old.since_ms AND since_ms < ?)",
            "i", before_ms);
     db_run(ledger->db, "DELETE FROM spent WHERE month_ms < ?", "i", month_start_ms(before_ms));
 }
@@ -168,7 +168,7 @@ gboolean ledger_each_life(Ledger *ledger, gint64 from_ms, gint64 to_ms, LifeFunc
                       TEXT(row, 2),
                       TEXT(row, 3),
                       TEXT(row, 4),
-                      tariffs_find(tariffs, TEXT(row, 5)),
+                      tariffs_find(tariffs, TEXT(row, 2), TEXT(row, 5)),
                       sqlite3_column_int(row, 6),
                       sqlite3_column_int(row, 7),
                       state >= LAUNCH_CLAIMED && state <= LAUNCH_SERVED,

@@ -249,12 +249,12 @@ gboolean ledger_unpark(Ledger *ledger, const Launch *launch)
                   launch->serial);
 }
 
-void ledger_forget(Ledger *ledger, const Launch *launch)
+void ledger_forget(Ledger *ledger, const Launch *launch, const char *nodeset, double guess)
 {
     if (db_run(ledger->db,
                "UPDATE launch SET state = ?, gone_ms = ? WHERE serial = ? AND state = ?", "niin",
                LAUNCH_GONE, now_ms(ledger), launch->serial, launch->state))
-        ledger_close_account(ledger, launch->serial);
+        ledger_close_account(ledger, launch->serial, nodeset, guess);
 }
 
 static gint64 batch_of(Ledger *ledger, const Instance *instance)

@@ -96,7 +96,7 @@ void ledger_set_mode(Ledger *ledger, Mode mode);
 gboolean ledger_hold(Ledger *ledger, const char *node, gint64 until_ms);
 /* Forgets its failed boots, and these offers' refusals. */
 void ledger_reset_breaker(Ledger *ledger, const char *nodeset, const GPtrArray *offers);
-void ledger_note_price(Ledger *ledger, const char *digest, double hourly);
+void ledger_note_price(Ledger *ledger, const char *nodeset, const char *digest, double hourly);
 /* From every job that Slurm still remembers. */
 void ledger_note_work(Ledger *ledger, const Jobs *jobs);
 void ledger_count_up(Ledger *ledger, const char *name, const char *labels, gint64 amount);
@@ -132,7 +132,8 @@ gboolean ledger_is_unchanged(Ledger *ledger, const Launch *launch);
 /* FALSE if it had been retired or adopted meanwhile. A launch that was clearly refused has no
  * machine to wait for, and is gone at once. */
 gboolean ledger_retire(Ledger *ledger, const Launch *launch, const char *why);
-void ledger_forget(Ledger *ledger, const Launch *launch);
+/* One with no price of its own goes into the month's spend of `nodeset`, at `guess` an hour. */
+void ledger_forget(Ledger *ledger, const Launch *launch, const char *nodeset, double guess);
 
 /* FALSE if a launch, however new, accounts for the instance. */
 gboolean ledger_record_stray(Ledger *ledger, const Instance *instance, gboolean unwanted);

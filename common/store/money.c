@@ -11,31 +11,32 @@ Tariffs *ledger_read_tariffs(Ledger *ledger)
 {
     Tariffs *tariffs = tariffs_new();
     sqlite3_stmt *row = db_query(
-        ledger->db, "SELECT digest, since_ms, hourly FROM price ORDER BY digest, since_ms", "");
+        ledger->db, "SELECT nodeset, digest, since_ms, hourly FROM price ORDER BY since_ms", "");
 
     while (db_next(ledger->db, row))
-        tariffs_add(tariffs, TEXT(row, 0), sqlite3_column_int64(row, 1),
-                    sqlite3_column_double(row, 2) / 1e6);
+        tariffs_add(tariffs, TEXT(row, 0), TEXT(row, 1), sqlite3_column_int64(row, 2),
+                    sqlite3_column_double(row, 3) / 1e6);
     return tariffs;
 }
 
-static const Tariff *tariff_of(Ledger *ledger, const char *digest)
+static const Tariff *tariff_of(Ledger *ledger, const char *nodeset, const char *digest)
 {
     ledger->tariffs = ledger->tariffs ?: ledger_read_tariffs(ledger);
-    return tariffs_find(ledger->tariffs, digest);
+    return tariffs_find(ledger->tariffs, nodeset, digest);
 }
 
-void ledger_note_price(Ledger *ledger, const char *digest, double hourly)
+void ledger_note_price(Ledger *ledger, const char *nodeset, const char *digest, double hourly)
 {
     if (!isnan(hourly) &&
         db_run(ledger->db,
-               "REPLACE INTO price SELECT ?1, ?2, ?3 WHERE ?3 IS NOT"
-               " (SELECT hourly FROM price WHERE digest = ?1 ORDER BY since_ms DESC LIMIT 1)",
-               "sii", digest, now_ms(ledger), millionths(hourly)))
+               "REPLACE INTO price SELECT ?1, ?2, ?3, ?4 WHERE ?4 IS NOT (SELECT hourly FROM price"
+               " WHERE nodeset = ?1 AND digest = ?2 ORDER BY since_ms DESC LIMIT 1)",
+               "ssii", nodeset, digest, now_ms(ledger), millionths(hourly)))
         g_clear_pointer(&ledger->tariffs, tariffs_free);
 }
 
-void ledger_close_account(Ledger *ledger, gint64 launch_serial)
+void ledger_close_account(Ledger *ledger, gint64 launch_serial, const char *present_nodeset,
+                          double guess)
 {
     gint64 month_ms = month_start_ms(now_ms(ledger));
     g_autofree char *nodeset = NULL;
@@ -47,10 +48,13 @@ void ledger_close_account(Ledger *ledger, gint64 launch_serial)
                  "i", launch_serial);
 
     while (db_next(ledger->db, row)) {
-        nodeset = db_text(row, 0);
-        cost =
-            tariff_cost(tariff_of(ledger, TEXT(row, 1)),
-                        MAX(sqlite3_column_int64(row, 2), month_ms), sqlite3_column_int64(row, 3));
+        const Tariff *tariff = tariff_of(ledger, TEXT(row, 0), TEXT(row, 1));
+        gint64 from_ms = MAX(sqlite3_column_int64(row, 2), month_ms),
+               to_ms = sqlite3_column_int64(row, 3);
+
+        nodeset = g_strdup(TEXT(row, 0) ?: present_nodeset);
+        cost = tariff ? tariff_cost(tariff, from_ms, to_ms)
+                      : guess * (double)(to_ms - from_ms) / HOUR_MS;
     }
     if (cost > 0)
         db_run(ledger->db,
@@ -85,6 +89,7 @@ GPtrArray *ledger_charges(Ledger *ledger)
 
     while (db_next(ledger->db, row)) {
         Charge *charge = add_charge(charges, row);
+        const Tariff *tariff = tariff_of(ledger, charge->nodeset, TEXT(row, 2));
         gint64 count = sqlite3_column_int64(row, 3),
                from_ms = MAX(sqlite3_column_int64(row, 4), month_ms);
         gint64 stopped_ms = sqlite3_column_int64(row, 5);
@@ -95,8 +100,8 @@ GPtrArray *ledger_charges(Ledger *ledger)
         charge->digest = db_text(row, 2);
         charge->running = stopped_ms ? 0 : count;
         charge->month_ms = count * (to_ms - from_ms);
-        charge->month =
-            (double)count * tariff_cost(tariff_of(ledger, charge->digest), from_ms, to_ms);
+        charge->month = (double)count * tariff_cost(tariff, from_ms, to_ms);
+        charge->hourly = tariff_hourly(tariff, now_ms(ledger));
     }
     row =
         db_query(ledger->db, "SELECT nodeset, amount FROM spent WHERE month_ms = ?", "i", month_ms);

@@ -24,7 +24,8 @@ struct Ledger {
 /* money.c */
 Tariffs *ledger_read_tariffs(Ledger *ledger);
 /* Adds a launch that is now gone to its month's spend. */
-void ledger_close_account(Ledger *ledger, gint64 launch_serial);
+void ledger_close_account(Ledger *ledger, gint64 launch_serial, const char *present_nodeset,
+                          double guess);
 /* counters.c */
 void ledger_count_boot(Ledger *ledger, gint64 took_ms);
 

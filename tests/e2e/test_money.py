@@ -5,6 +5,7 @@ import html.parser
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -18,7 +19,7 @@ from fakes.gce import Gce
 from lab.cluster import wait_for
 from lab.history import DAY, HOUR, MINUTE, History, simulate_month
 from lab.scenes import (SMALL, finish_jobs, resume, start_by_hand, start_cloud, start_jobs,
-                        start_local, suspend, sync_until_clean, want)
+                        start_local, suspend, sync_until_clean, unwant, want)
 
 APRIL = int(datetime.datetime(2025, 4, 1, tzinfo=datetime.timezone.utc).timestamp()) * 1000
 PARTS = ("working", "idle", "booting", "failed_boots", "held")
@@ -62,6 +63,9 @@ def test_an_unknown_price_is_an_error_only_under_a_budget(lab):
     cost = lab.admin_json("cost")["sum"]
     assert cost["total"] is None and cost["unpriced_hours"] == cost["hours"] > 0
     assert "unknown" in lab.admin("cost").stdout
+    report = lab.admin_json("report")
+    assert {report["recorded"], *(each["cost"] for each in report["replays"])} == {None}
+    assert "Spend an hour" not in (lab.work / "report.html").read_text()
     assert "spend_hourly{" not in lab.admin("metrics").stdout
     lab.write_cluster(clouds={"sky": sky.account()},
                       nodesets={"n": {"max": 2, "offers": [offer], "budget": {"hourly": 5}}})
@@ -133,11 +137,48 @@ def test_a_new_price_holds_from_then_on_and_replaces_no_machine(lab):
     suspend(lab, "n-1")
 
 
+def test_two_node_sets_pay_each_its_own_price_for_one_offer(lab):
+    lab.start(clouds={"here": {"type": "local"}}, nodesets={
+        name: {"max": 1, "shape": SMALL, "offers": [{"price": price}]}
+        for name, price in (("dear", 3600), ("free", 0))})
+    lab.wait_jobs(lab.submit("true", "-N2"))
+    lab.sync()
+    rows = {row["name"]: row for row in lab.admin_json("cost")["rows"]}
+    assert rows["dear"]["total"] == approx(3600 * rows["dear"]["hours"], rel=0.01)
+    assert rows["dear"]["total"] > 0 == rows["free"]["total"]
+
+
+def test_a_machine_of_a_former_offer_counts_at_its_own_price(lab):
+    sky = Gce(lab)
+    start_by_hand(sky, budget={"hourly": 30.5}, nodeset={"offers": [priced(sky, 30)]})
+    resume(lab, "n-1")
+    lab.write_cluster(clouds={"sky": sky.account()}, budget={"hourly": 30.5}, nodesets={
+        "n": {"max": 2, "shape": SMALL, "offers": [priced(sky, 1, 1)]}})
+    lab.generate()
+    assert "would pass 30.5 an hour" in resume(lab, "n-2", status=1)
+    assert sky.nodes() == ["n-1"]
+
+
+def test_a_machine_that_was_found_again_stays_in_the_months_spend(lab):
+    def spend():
+        return float(re.search(r"spend_month{.*} (.*)", lab.admin("metrics").stdout)[1])
+
+    sky = Gce(lab)
+    start_by_hand(sky, budget={"monthly": 10 ** 6}, nodeset={"offers": [priced(sky, 3600)]})
+    resume(lab, "n-1")
+    (lab.state_dir / "ledger.db").unlink()
+    wait_for("it to run up a bill", lambda: lab.sync() and spend() > 1)
+    unwant(lab, "n-1")
+    sync_until_clean(sky)
+    assert spend() > 1
+
+
 def test_costs_agree_with_sums_done_by_hand(lab):
     history = with_history(lab)
     history.price("a x", 2)
     history.price("a x", 5, APRIL + 2 * HOUR)
     history.price("b y", 10)
+    history.price("b y", 10, nodeset="gpu")
     # Over the month's end and a change of price. Two jobs share it for an hour, three to one.
     history.launch("cpu-1", "a x", APRIL - 3 * HOUR, APRIL + 4 * HOUR, [
         ("1", APRIL - 2 * HOUR, APRIL + HOUR, 3, "ann", "bio"),
@@ -169,7 +210,7 @@ def test_costs_agree_with_sums_done_by_hand(lab):
     (lab.etc / "config.yaml").write_text(yaml.safe_dump({**config, "history": "32d"}))
     lab.sync()
     assert lab.ledger("SELECT (SELECT count(*) FROM launch) + (SELECT count(*) FROM batch) "
-                      "+ (SELECT count(*) FROM work), (SELECT count(*) FROM price)") == [(0, 2)]
+                      "+ (SELECT count(*) FROM work), (SELECT count(*) FROM price)") == [(0, 3)]
 
 
 def test_the_report_of_a_month(lab):

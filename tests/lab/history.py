@@ -15,8 +15,9 @@ class History:
         self.db = sqlite3.connect(lab.state_dir / "ledger.db")
         self.serial = 1000
 
-    def price(self, offer: str, hourly: float, since: int = 0) -> None:
-        self.db.execute("INSERT INTO price VALUES (?, ?, ?)", (offer, since, round(hourly * 1e6)))
+    def price(self, offer: str, hourly: float, since: int = 0, nodeset: str = "cpu") -> None:
+        self.db.execute("INSERT INTO price VALUES (?, ?, ?, ?)",
+                        (nodeset, offer, since, round(hourly * 1e6)))
 
     def launch(self, node: str, offer: str, asked: int, ended: int, jobs: Iterable[Job] = (),
                **columns: Any) -> None:

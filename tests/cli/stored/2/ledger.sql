@@ -16,7 +16,7 @@ INSERT INTO "meta" VALUES('pass_ms','1798216023409');
 INSERT INTO "meta" VALUES('watch_ms','1798216019936');
 INSERT INTO "meta" VALUES('good_ms','1798216023436');
 CREATE TABLE pool (pool TEXT PRIMARY KEY, replicas INTEGER NOT NULL, wanted INTEGER NOT NULL);
-CREATE TABLE price (digest TEXT, since_ms INTEGER, hourly INTEGER NOT NULL, PRIMARY KEY (digest, since_ms));
+CREATE TABLE price (nodeset TEXT, digest TEXT, since_ms INTEGER, hourly INTEGER NOT NULL,  PRIMARY KEY (nodeset, digest, since_ms));
 CREATE TABLE rest (  scope TEXT, size INTEGER, strikes INTEGER NOT NULL DEFAULT 0,  since_ms INTEGER NOT NULL DEFAULT 0, cause TEXT, PRIMARY KEY (scope, size));
 CREATE TABLE run (job TEXT, start_ms INTEGER, ended INTEGER, PRIMARY KEY (job, start_ms));
 CREATE TABLE spent (month_ms INTEGER, nodeset TEXT, amount INTEGER NOT NULL, PRIMARY KEY (month_ms, nodeset));
