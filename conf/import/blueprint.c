@@ -109,9 +109,13 @@ static void read_storage(const Blueprint *b, const Doc *owner)
         const Doc *module = used(b, use);
 
         if (is_a(module, "pre-existing-network-storage")) {
+            const Doc *mount =
+                blueprint_expand(import, b->vars, source_take(import, module, "settings"));
+
             take_module(b, module);
-            google_mount(
-                import, blueprint_expand(import, b->vars, source_take(import, module, "settings")));
+            if (mount)
+                array_add(import->expanded, mount);
+            google_mount(import, mount);
         } else if (is_a(module, "filestore|managed-lustre|ddn-exascaler")) {
             take_module(b, module);
             draft_mount(import, module, text_of(b, module, "local_mount") ?: "/shared",
@@ -227,7 +231,7 @@ static void read_offer(const Blueprint *b, const Doc *group, const Doc *place, i
     if (is_set(b, group, "enable_spot_vm", FALSE) || is_set(b, group, "preemptible", FALSE) ||
         text_matches(text_of(b, group, "preemptible_bursting") ?: "", "(?i)true|spot|preemptible"))
         draft_put(offer, "market", "spot");
-    if (zone && !blank_is_one(zone) && !draft_given(import, "zone")) {
+    if (zone && !blank_is_one(zone)) {
         draft_append(offer, "zone", zone);
         draft_append_all(import, offer, "zone", setting(b, place, "zones"));
     } else {

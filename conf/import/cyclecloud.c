@@ -304,7 +304,8 @@ void import_cyclecloud(Import *import, const Doc *root)
             !source_truth(import, section, "abstract", FALSE))
             cluster = section;
     if (!cluster) {
-        import_refuse(import, NULL, "it has no [cluster NAME] section; add one");
+        import_refuse(import, NULL,
+                      "it has no [cluster NAME] section that is not abstract; add one");
         return;
     }
 

@@ -97,7 +97,7 @@ void draft_fill_offer(Import *import, Doc *offer, const char *key, const char *t
 {
     Doc *cloud = doc_get(doc_get(import->draft, "clouds"), doc_text(offer, "cloud"));
 
-    if (text && !blank_is_one(text) && !draft_given(import, key))
+    if (text && !blank_is_one(text))
         draft_put(offer, key, text);
     else
         draft_fill(import, cloud, key, key, NULL, help);

@@ -20,7 +20,8 @@ void google_mount(Import *import, const Doc *mount)
 {
     const Doc *type = source_find(mount, "fs_type");
 
-    if (type && !text_matches(type->text ?: "", "(?i)nfs4?|(managed_)?lustre"))
+    if (!source_find(mount, "local_mount") ||
+        (type && !text_matches(type->text ?: "", "(?i)nfs4?|(managed_)?lustre")))
         return;
 
     gboolean is_lustre = !text_matches(source_text(import, mount, "fs_type") ?: "nfs", "(?i)nfs4?");

@@ -211,10 +211,10 @@ gboolean import_file(const char *path, const char *parameters, char *const *sett
              import.parameters->kind != DOC_MAP)
         import_refuse(&import, NULL, "%s is no map; use \"cyclecloud export_parameters\"",
                       parameters);
-    if (format && !import.error) {
+    if (format && !import.error)
         format->import(&import, root);
+    if (!import.error)
         tidy(&import);
-    }
     EACH (const Doc, setting, import.given->items)
         if (!g_hash_table_contains(import.taken, setting))
             apply_setting(&import, setting);

@@ -39,7 +39,7 @@ static void read_network(const Group *group, Doc *nodeset, Doc *offer)
     const char *named =
         source_text(import, placement, "Name") ?: source_text(import, placement, "Id");
 
-    if (source_find(network, "SubnetIds") && !draft_given(import, "subnet"))
+    if (source_find(network, "SubnetIds"))
         draft_append_all(import, offer, "subnet", source_find(network, "SubnetIds"));
     else
         draft_fill_offer(import, offer, "subnet", NULL, "a subnet's id");

@@ -1,6 +1,22 @@
 /* plugin.c - aws-plugin-for-slurm's config.json and partitions.json. */
 #include "import/parts.h"
 
+static void read_max_price(Import *import, const GPtrArray *overrides, Doc *offer)
+{
+    const char *lowest = NULL;
+
+    EACH (const Doc, override, overrides) {
+        const char *price = source_text(import, override, "MaxPrice");
+
+        if (price && (!lowest || g_ascii_strtod(price, NULL) < g_ascii_strtod(lowest, NULL)))
+            lowest = price;
+    }
+    draft_put(offer, "max_price", lowest);
+    EACH (const Doc, override, overrides)
+        if (lowest && !same(source_text(import, override, "MaxPrice"), lowest))
+            import_note(import, override, "the lowest MaxPrice now holds for every type");
+}
+
 static void read_offer(Import *import, const Doc *group, Doc *offer)
 {
     const Doc *template = source_find(group, "LaunchTemplateSpecification");
@@ -10,17 +26,8 @@ static void read_offer(Import *import, const Doc *group, Doc *offer)
     if (same(source_choice(import, group, "PurchasingOption", CHOICES("on-demand", "spot")),
              "spot"))
         draft_put(offer, "market", "spot");
-    EACH (const Doc, override,
-          doc_get(offer, "market") ? source_items(import, group, "LaunchTemplateOverrides")
-                                   : NULL) {
-        const char *price = source_text(import, override, "MaxPrice"),
-                   *other = doc_text(offer, "max_price");
-
-        if (price && other && !same(price, other))
-            import_note(import, override, "the lowest MaxPrice now holds for every type");
-        if (price && (!other || g_ascii_strtod(price, NULL) < g_ascii_strtod(other, NULL)))
-            draft_put(offer, "max_price", price);
-    }
+    if (doc_get(offer, "market"))
+        read_max_price(import, source_items(import, group, "LaunchTemplateOverrides"), offer);
     draft_fill_offer(import, offer, "template",
                      source_text(import, template, "LaunchTemplateId")
                          ?: source_text(import, template, "LaunchTemplateName"),

@@ -98,7 +98,7 @@ static Doc *read_group(const Fleet *fleet, const Doc *group, const Doc *place, c
     draft_fill_offer(import, offer, "template",
                      google_path(source_text(import, group, "instance_template")),
                      "an instance template's name or path");
-    if (source_find(place, "zone_policy_allow") && !draft_given(import, "zone"))
+    if (source_find(place, "zone_policy_allow"))
         draft_append_all(import, offer, "zone", source_find(place, "zone_policy_allow"));
     else
         draft_fill_offer(import, offer, "zone", NULL, "the zones to use, as [A, B]");

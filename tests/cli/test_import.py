@@ -135,6 +135,26 @@ def test_parallelcluster(lab):
     assert ":30: WARNING: /scratch" in notes and "WARNING: shared" not in notes
 
 
+def test_an_answer_to_a_placeholder_replaces_nothing_that_the_file_says(lab):
+    cluster = yaml.safe_load((OWN / "parallelcluster.yaml").read_text())
+    queues = cluster["Scheduling"]["SlurmQueues"]
+    queues.append({**queues[0], "Name": "own", "Image": {"CustomAmi": "ami-0a"}})
+    del cluster["Image"]["CustomAmi"]
+    (lab.work / "file").write_text(json.dumps(cluster))
+    config = imported(lab, "file", "--set=image=ami-0b")[0]
+    assert config["clouds"]["ec2"]["image"] == "ami-0b"
+    assert [each["offers"][0].get("image") for each in config["nodesets"].values()] == \
+        [None, None, "ami-0a", "ami-0a"]
+
+
+@pytest.mark.parametrize("old, new", [("fs_type: nfs", "fs_type: gcsfuse"),
+                                      ("local_mount: /home,", "")])
+def test_storage_that_cannot_be_mounted_is_listed(lab, old, new):
+    (lab.work / "file").write_text((OWN / "blueprint.yaml").read_text().replace(old, new))
+    config, notes = imported(lab, "file")
+    assert "mounts" not in config and ":17: remote_mount: not carried over" in notes
+
+
 def test_a_blueprint(lab):
     config, notes = imported(lab, OWN / "blueprint.yaml")
     assert config["nodesets"] == {"averylongnodes": {
@@ -181,6 +201,9 @@ def test_the_plugins_two_files(lab):
     assert gpu["offers"][0]["max_price"] == 0.3 and ":6: Tags: not carried over" in notes
     assert config["clouds"][far["offers"][0]["cloud"]]["region"] == "us-east-1"
     assert config["timeouts"] == {"resume": "6m40s", "idle": "5m50s"}
+    (lab.work / "file").write_text((OWN / "plugin/partitions.json").read_text().replace(
+        '"0.3"}', '"0.3"}, {"InstanceType": "g4dn.metal"}'))
+    assert "lowest MaxPrice" not in notes and "lowest MaxPrice" in imported(lab, "file")[1]
 
 
 def test_a_template_and_its_parameters(lab):
@@ -241,6 +264,7 @@ def test_bad_input_is_refused_with_its_cause(lab):
     cluster = (OWN / "parallelcluster.yaml").read_text()
     for text, words in [
             ("a: b", "none of the formats"), ("", "none of the formats"),
+            ("[cluster base]\nAbstract = true\n", "section that is not abstract"),
             (template.replace("Abstract = true", "Extends = hpc"), "forms a cycle"),
             (template.replace("[cluster Lab]", "[cluster Lab]\nParentName = a"), "merge its"),
             (template.replace("= base", "= bass"), ':20: extends: there is no node "bass"'),
