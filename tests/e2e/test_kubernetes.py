@@ -3,9 +3,10 @@ import base64
 import http.client
 import json
 import os
-import subprocess
 import re
+import subprocess
 import time
+from pathlib import Path
 
 import yaml
 
@@ -315,6 +316,13 @@ def test_each_way_to_sign_in(lab):
             ({"exec": {"command": "aws"}}, {}, "as an absolute path")):
         plane.kubeconfig("ours", user, **cluster)
         assert words in lab.sync(status=1).stderr
+
+    path = Path(plane.kubeconfig("ours", {"token": kube.token}))
+    path.write_text(path.read_text().replace("contexts:\n", "contexts:\n- {name: other}\n"))
+    lab.sync()
+    config = lab.etc / "config.yaml"
+    config.write_text(config.read_text().replace("context: lab", ""))
+    assert "has several contexts" in lab.sync(status=1).stderr
 
     # In the cluster, where the token is replaced between a request and its refusal.
     home = lab.dir / "serviceaccount"

@@ -15,7 +15,7 @@ static const Key credential_keys[] = {
 const Key kube_cloud_keys[] = {
     { "kubeconfig", KEY_PATH,
       .help = "the file that says where the cluster is, and how to sign in" },
-    { "context", KEY_TEXT, .help = "the context to use, in place of its current one" },
+    { "context", KEY_TEXT, .help = "the context to use; needed if the file has several" },
     { "credentials", KEY_SECTION, .help = "\"instance\", for a slurmsync that runs in the cluster",
       .choices = CHOICES("instance"), .keys = credential_keys },
     KEYS_CONNECTION,

@@ -54,6 +54,12 @@ static gboolean read_file(Json *access, const char *path, const char *named, GEr
 
     if (file && file->kind != DOC_MAP)
         return fail_input(error, "%s is not a kubeconfig", path);
+    /* Another cluster would say that each of our pods is gone. */
+    if (!named && array_at(doc_items(file, "contexts"), 1))
+        return fail_input(error,
+                          "%s has several contexts, and its current one could change under running "
+                          "jobs; name one as \"context\"",
+                          path);
 
     const Doc *context =
         file ? find(file, "context", named ?: doc_text(file, "current-context"), error) : NULL;
