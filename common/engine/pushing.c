@@ -117,6 +117,8 @@ static void try_push(void *item, void *context)
 {
     const Round *round = context;
     const Engine *engine = round->engine;
+    gint64 last_tries_ms =
+        MIN(2 * engine->config->interval_ms, engine->config->resume_timeout_ms / 4);
     Push *push = item;
     g_autoptr(GError) error = NULL;
 
@@ -125,7 +127,7 @@ static void try_push(void *item, void *context)
     else if (g_error_matches(error, WORLD_ERROR, WORLD_ERROR_IMPOSTOR))
         push->misfire = g_strdup_printf("%s, so it was sent nothing; check who has that address",
                                         error->message);
-    else if (world_now_ms(engine->world) >= push->deadline_ms - 2 * engine->config->interval_ms)
+    else if (world_now_ms(engine->world) >= push->deadline_ms - last_tries_ms)
         push->misfire = g_strdup_printf(
             "no key was delivered: %s; open that port to the controller", error->message);
     else

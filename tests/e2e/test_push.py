@@ -96,6 +96,16 @@ def test_a_wrong_host_key_gets_nothing(lab, kind):
 
 
 @needs_ssh
+def test_a_long_interval_leaves_time_for_sshd_to_start(lab):
+    start_by_hand(Gce(lab), key=push_settings(lab), sync={"interval": "5m"})
+    answer_for_machines(lab)
+    want(lab, "n-1")
+    subprocess.Popen([lab.bin / "real-resume", "--foreground", "--verbose", "n-1"])
+    wait_for("a second try", lambda: lab.log().count("no key delivered yet") > 1)
+    assert "down" not in lab.state("n-1")
+
+
+@needs_ssh
 def test_a_wrong_munge_key_is_named(lab):
     sky = start_cloud(Gce(lab), key=push_settings(lab, os.urandom(128)))
     assert "failed to boot: wrong munge key" in boot_failure(lab)
