@@ -1,14 +1,19 @@
 """Machines that exist already, and nodes that are the site's own."""
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
 from fakes.gce import Gce
 from lab.cluster import wait_for
-from lab.scenes import SMALL, resume, start_by_hand, suspend
+from lab.scenes import SMALL, finish_jobs, resume, start_by_hand, start_jobs, suspend, sync_for
 from lab.sshd import make_key, needs_ssh, public, sshd_argv, start_sshd
+
+JOIN = ("#!/bin/sh\necho 10.77.0.1 ctl >>/etc/hosts; install -d -o munge /run/munge\n"
+        "runuser -u munge munged\n")
+SLURMD = "slurmd -b --conf-server 10.77.0.1"
 
 
 class Hosts:
@@ -109,6 +114,32 @@ def test_a_machine_is_powered_on_and_silence_proves_nothing(lab):
     assert hosts.ran() == ["start n-1", "stop n-1"]
 
 
+@needs_ssh
+def test_a_machine_is_left_to_go_off_before_it_is_powered_on(lab):
+    """Slurm's own wait is over by the time of this stop, as after a pause."""
+    hosts = Hosts(lab, power_on=[lab.machines.install("switch", f"date +%s.%N >>{lab.work}/ran")],
+                  start="true", stop=f"date +%s.%N >>{lab.work}/ran")
+    start_by_hand(hosts.wake(), timeouts={"suspend": "6s"})
+    resume(lab, "n-1")
+    suspend(lab, "n-1")
+    resume(lab, "n-1")
+    _, stopped, switched = map(float, hosts.ran())
+    assert switched - stopped >= 6
+
+
+@needs_ssh
+def test_lost_records_requeue_no_job(lab):
+    start_by_hand(Hosts(lab).wake())
+    resume(lab, "n-1")
+    lab.machines.boot("n-1", "n-1", address := lab.machines.new_address(), [JOIN + SLURMD])
+    lab.update("n-1", f"nodeaddr={address}")
+    jobs = start_jobs(lab, "n-1")
+    lab.sync()
+    shutil.rmtree(lab.state_dir / "ssh")
+    sync_for(lab, 4)
+    finish_jobs(lab, jobs)
+
+
 def test_the_sites_programs_are_noticed_and_handed_its_nodes(lab):
     programs = {role: lab.machines.install(role, (
         f'echo {role} "$@" $SLURM_CONF $(cat ${{SLURM_RESUME_FILE:-/dev/null}}) '
@@ -140,7 +171,6 @@ def test_one_job_runs_across_four_kinds_of_node(lab):
     rented."""
     sky, hosts = Gce(lab), Hosts(lab)
     addresses = {name: lab.machines.new_address() for name in ("always", "scripted", "s-1")}
-    slurmd = "slurmd -b --conf-server 10.77.0.1"
     switch = {role: lab.machines.install(role, f'echo {role} "$1" >>{lab.work}/calls; '
                                                f"{verb} {lab.work}/on")
               for role, verb in (("resume", "touch"), ("suspend", "rm"))}
@@ -154,16 +184,14 @@ def test_one_job_runs_across_four_kinds_of_node(lab):
                   "n": {"max": 1, "shape": SMALL, "offers": [{"cloud": "sky", **sky.offer()}]},
                   "s": {"max": 1, "shape": SMALL, "offers": [{
                       "cloud": "rack", "host": addresses["s-1"], "stop": "pkill ^slurmd",
-                      "start": f"{slurmd} -N {{node}}"}]}},
+                      "start": f"{SLURMD} -N {{node}}"}]}},
               partitions={"main": {"nodes": "always,scripted"}})
     for name, script in (
-            ("always", slurmd),
-            ("scripted", f"until [ -e {lab.work}/on ]; do sleep 0.2; done; sleep 1; {slurmd}"),
+            ("always", SLURMD),
+            ("scripted", f"until [ -e {lab.work}/on ]; do sleep 0.2; done; sleep 1; {SLURMD}"),
             ("s-1", "mkdir /run/sshd; "
              + " ".join(sshd_argv(lab.dir / "authorized", hosts.keys["ed25519"])) + " &")):
-        lab.machines.boot(name, name, addresses[name], [
-            "#!/bin/sh\necho 10.77.0.1 ctl >>/etc/hosts; install -d -o munge /run/munge\n"
-            f"runuser -u munge munged\n{script}"])
+        lab.machines.boot(name, name, addresses[name], [JOIN + script])
     wait_for("sshd", lambda: "listening" in lab.machines.console("s-1") and lab.is_up("always"))
     lab.start_timer()
     lab.wait_jobs(lab.submit("srun hostname >ran", "-N4"))

@@ -51,15 +51,20 @@ static gboolean ssh_check_offer(const Doc *offer, GError **error)
            doc_fail(program, error, "write a list of words, the first an absolute path");
 }
 
+static void claim(Json *record, const Cloud *cloud, const Batch *batch, const char *phase)
+{
+    json_set_text(record, "cluster", cloud->config->id);
+    json_set_text(record, "owner", cloud->config->owner);
+    json_set_text(record, "batch", batch->id);
+    json_set_text(record, "phase", phase);
+}
+
 static char *ssh_prepare(Cloud *cloud, const Order *order, GError **error)
 {
     g_autoptr(Json) record = json_from_text_doc(order->offer->settings);
 
     (void)error;
-    json_set_text(record, "cluster", cloud->config->id);
-    json_set_text(record, "owner", cloud->config->owner);
-    json_set_text(record, "batch", order->batch->id);
-    json_set_text(record, "phase", PHASE_NEW);
+    claim(record, cloud, order->batch, PHASE_NEW);
     return json_write(record);
 }
 
@@ -78,12 +83,24 @@ static gboolean enter(const Round *round, const char *node, Json *record, const 
     return ssh_record_write(round->cloud, node, record, error);
 }
 
+/* After its stop a host may answer for a while yet, and then go off under a job. */
+static gboolean may_be_going_off(const Cloud *cloud, Json *record)
+{
+    return world_now_ms(cloud->client.world) <
+           json_object_get_int64(json_at(record, "stopped_ms")) + cloud->config->suspend_timeout_ms;
+}
+
 /* Reaching it comes apart from starting it, so that the start is sent at most once. */
 static gboolean advance(Round *round, const char *node, Json *record, GError **error)
 {
     Cloud *cloud = round->cloud;
     g_autoptr(GError) fault = NULL;
 
+    if (may_be_going_off(cloud, record)) {
+        round->waiting = TRUE;
+        return enter(round, node, record, PHASE_NEW, error);
+    }
+    json_object_object_del(record, "stopped_ms");
     if (same(json_text(record, "phase"), PHASE_NEW) &&
         (!enter(round, node, record, PHASE_NEW, error) ||
          (ssh_power_on(cloud, node, record, &fault) &&
@@ -115,8 +132,12 @@ static gboolean start_host(Round *round, const char *node, GError **error)
     if (record && !same(json_text(record, "batch"), batch->id)) {
         if (batch->operation)
             return TRUE;
-        json_free(record);
+
+        g_autoptr(Json) old = record;
+
         record = json_parse(batch->request, strlen(batch->request), error);
+        if (record)
+            json_set(record, "stopped_ms", json_object_get(json_at(old, "stopped_ms")));
     }
 
     const char *phase = json_text(record, "phase");
@@ -193,14 +214,23 @@ static Json *record_of(Cloud *cloud, const char *node, const char *batch, GError
     return NULL;
 }
 
+/* A record that has been lost says nothing of a host that is in service. */
 static Instance *ssh_get(Cloud *cloud, const Launch *launch, GError **error)
 {
-    g_autoptr(Json) record = record_of(cloud, launch->node, launch->batch->id, error);
+    g_autofree char *path = ssh_record_path(cloud, launch->node);
+    gboolean lost = launch->state == LAUNCH_SERVED && !g_file_test(path, G_FILE_TEST_EXISTS);
+    g_autoptr(Json) record =
+        lost ? json_object_new_object() : record_of(cloud, launch->node, launch->batch->id, error);
 
+    if (lost) {
+        claim(record, cloud, launch->batch, PHASE_STARTED);
+        json_set_text(record, "address", launch->address);
+    }
     return ssh_record_instance(launch->node, record);
 }
 
-/* A host that cannot be reached may still be on, so its record stays, unless we never woke it. */
+/* A host that cannot be reached may still be on, so its record stays, unless we never woke it. Of
+ * one that is powered on and off, the time of its last stop remains. */
 static gboolean ssh_destroy(Cloud *cloud, const char *location, const GPtrArray *refs,
                             GError **error)
 {
@@ -213,10 +243,17 @@ static gboolean ssh_destroy(Cloud *cloud, const char *location, const GPtrArray 
     (void)location;
     if (!record)
         return FALSE;
-    if ((json_at(record, "address") || json_at(record, "power_on")) &&
+
+    gint64 stopped_ms = json_object_get_int64(json_at(record, "stopped_ms"));
+    g_autoptr(Json) remains = json_object_new_object();
+
+    if (!stopped_ms && (json_at(record, "address") || json_at(record, "power_on")) &&
         !ssh_command(cloud, node, record, json_text(record, "stop"), error))
         return fail_as(error, CLOUD_ERROR, FAULT_MACHINE);
-    return unlink(path) == 0 || fail_file(error, "remove", path);
+    if (!json_at(record, "power_on"))
+        return unlink(path) == 0 || fail_file(error, "remove", path);
+    json_set_number(remains, "stopped_ms", stopped_ms ?: world_now_ms(cloud->client.world));
+    return ssh_record_write(cloud, node, remains, error);
 }
 
 /* The machine may well be off, so only the keys are looked at. */
