@@ -46,6 +46,13 @@ static void take_stock(const View *view, const GPtrArray *actions, void *data)
         if (node_power(snapshot_find(view->slurm, name)) == POWER_ON &&
             (snapshot_find(view->slurm, name)->flags & NODE_BUSY))
             array_add(busy, name);
+    EACH (const Launch, launch, view->records->launches) {
+        const Node *node = snapshot_find(view->slurm, launch->node);
+
+        if (launch_is_live(launch) && launch->ref && node_power(node) == POWER_RISING &&
+            (node->flags & NODE_BUSY))
+            array_add(busy, launch->node);
+    }
     remains->busy = hostlist_compress(busy);
 }
 

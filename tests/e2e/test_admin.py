@@ -152,6 +152,21 @@ def test_f8_f12_teardown_leaves_nothing_of_ours_and_all_of_others(lab, kind):
     assert "Reason=mine" in lab.out("scontrol", "show", "node", "old")
 
 
+def test_a_teardown_waits_for_a_job_whose_machine_is_booting(lab):
+    hook = lab.machines.install("hook", f"until [ -e {lab.work}/go ]; do sleep 0.2; done")
+    sky = start_cloud(Gce(lab), hooks=[hook])
+    job = lab.submit("true", "-w", "n-1", "--no-requeue")
+    lab.update("n-2", "state=power_up")
+    wait_for("both to boot", lambda: sky.machines
+             and lab.ledger("SELECT sum(announced) FROM launch") == [(2,)])
+    assert lab.admin_json("teardown", "--dry-run")["busy"] == "n-1"
+    process = subprocess.Popen([lab.bin / "slurmburst", "teardown", "--yes"])
+    wait_for("the one with no job to go", lambda: sky.nodes() == ["n-1"])
+    (lab.work / "go").touch()
+    lab.wait_jobs(job)
+    assert process.wait(120) == 0 and not sky.machines
+
+
 def test_a_forced_teardown_asks_on_a_terminal(lab):
     sky = start_cloud(Gce(lab))
     job, = start_jobs(lab, "n-1")

@@ -118,6 +118,25 @@ static const struct plan_case {
     { "drained-min-node-stays-off", OFF | NODE_DRAIN, NO_LAUNCH, UNLISTED, "", "mine", "n-1" },
 };
 
+#define SILENT (NODE_BUSY | NODE_NOT_RESPONDING)
+#define RISING_IDLE (NODE_IDLE | NODE_POWERING_UP)
+
+static const struct plan_case held_cases[] = {
+    { "machine-stays", FALLING, SERVED, RUNNING, "hold-back" },
+    { "silent-node-gets-its-address-again", SILENT | NODE_DRAIN, SERVED, RUNNING, "announce",
+      OURS },
+    { "dead-resume-is-finished", RISING_IDLE | NODE_DRAIN, ABANDONED, UNLISTED, "finish", OURS },
+};
+
+static const struct plan_case teardown_cases[] = {
+    { "silent-node-gets-its-address-again", SILENT | NODE_POWER_DOWN_ASKED, SERVED, RUNNING,
+      "announce" },
+    { "job-on-a-booting-machine-is-waited-for", RISING, UNANNOUNCED, RUNNING, "announce" },
+    { "job-with-no-machine-is-requeued", RISING, REFUSED, UNLISTED, "give-back" },
+    { "booting-node-is-first-closed-to-jobs", RISING_IDLE, BOOTED, RUNNING, "hold-back" },
+    { "closed-node-is-given-back", RISING_IDLE | NODE_DRAIN, BOOTED, RUNNING, "give-back", OURS },
+};
+
 typedef struct {
     Config *config;
     Records *records;
@@ -255,14 +274,9 @@ static guint count(const Scene *scene, ActionKind kind)
     return found;
 }
 
-static void test_case(const void *data)
+static void check_actions(const Scene *scene, const struct plan_case *c)
 {
-    const struct plan_case *c = data;
-    g_auto(Scene) scene = scene_new();
-
-    add_node(&scene, c->node ?: "n-2", c, LONG_AGO);
-
-    g_autoptr(GPtrArray) actions = plan(&scene);
+    g_autoptr(GPtrArray) actions = plan(scene);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     EACH (const Action, action, actions) {
         array_add(names, action_name(action->kind));
@@ -271,6 +285,34 @@ static void test_case(const void *data)
 
     g_autofree char *got = text_join(names, " ");
     g_assert_cmpstr(got, ==, c->actions);
+}
+
+static void test_case(const void *data)
+{
+    const struct plan_case *c = data;
+    g_auto(Scene) scene = scene_new();
+
+    add_node(&scene, c->node ?: "n-2", c, LONG_AGO);
+    check_actions(&scene, c);
+}
+
+static void test_held(const void *data)
+{
+    g_auto(Scene) scene = scene_new();
+
+    add_node(&scene, "n-2", data, LONG_AGO);
+    EACH (Launch, launch, scene.records->launches)
+        launch->held_ms = NOW + HOUR_MS;
+    check_actions(&scene, data);
+}
+
+static void test_teardown(const void *data)
+{
+    g_auto(Scene) scene = scene_new();
+
+    add_node(&scene, "n-2", data, LONG_AGO);
+    scene.records->mode = MODE_CLOSING;
+    check_actions(&scene, data);
 }
 
 static void test_cooldown_spares_lost_nodes(void)
@@ -412,6 +454,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     ADD_CASES("/plan/", cases, test_case);
+    ADD_CASES("/plan/held/", held_cases, test_held);
+    ADD_CASES("/plan/teardown/", teardown_cases, test_teardown);
     g_test_add_func("/plan/cooldown-spares-lost-nodes", test_cooldown_spares_lost_nodes);
     g_test_add_func("/plan/loss-keeps-a-drain-reason", test_loss_keeps_a_drain_reason);
     g_test_add_func("/plan/mass-vanishing", test_mass_vanishing);
