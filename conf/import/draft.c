@@ -97,10 +97,13 @@ void draft_fill_offer(Import *import, Doc *offer, const char *key, const char *t
 {
     Doc *cloud = doc_get(doc_get(import->draft, "clouds"), doc_text(offer, "cloud"));
 
-    if (text && !blank_is_one(text))
-        draft_put(offer, key, text);
-    else
+    if (!text || blank_is_one(text)) {
         draft_fill(import, cloud, key, key, NULL, help);
+        return;
+    }
+    draft_put(offer, key, text);
+    if (draft_given(import, key))
+        import_note(import, NULL, "--set %s holds only for node sets that name none", key);
 }
 
 void draft_cluster(Import *import, const char *name, const char *host, const char *address)

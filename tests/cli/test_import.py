@@ -141,8 +141,8 @@ def test_an_answer_to_a_placeholder_replaces_nothing_that_the_file_says(lab):
     queues.append({**queues[0], "Name": "own", "Image": {"CustomAmi": "ami-0a"}})
     del cluster["Image"]["CustomAmi"]
     (lab.work / "file").write_text(json.dumps(cluster))
-    config = imported(lab, "file", "--set=image=ami-0b")[0]
-    assert config["clouds"]["ec2"]["image"] == "ami-0b"
+    config, notes = imported(lab, "file", "--set=image=ami-0b")
+    assert config["clouds"]["ec2"]["image"] == "ami-0b" and "--set image holds only" in notes
     assert [each["offers"][0].get("image") for each in config["nodesets"].values()] == \
         [None, None, "ami-0a", "ami-0a"]
 
