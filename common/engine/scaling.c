@@ -68,8 +68,8 @@ static gboolean carry_out(Engine *engine, const Crowd *crowd, const Sizing *sizi
     return TRUE;
 }
 
-/* The queue is read last. A job that starts meanwhile is then missed for one pass, which the window
- * for shrinking covers; the other way round, it would be counted twice, and nodes rented for it. */
+/* The queue is read after the nodes, or a job that starts meanwhile would be counted twice, and
+ * nodes rented for it. Such a job is missed instead, which a later reading of the nodes shows. */
 static gboolean scale_pool(Engine *engine, const Pool *pool, GHashTable *served, GPtrArray *actions,
                            GError **error)
 {
@@ -79,11 +79,12 @@ static gboolean scale_pool(Engine *engine, const Pool *pool, GHashTable *served,
     g_autoptr(GHashTable) usage =
         snapshot ? slurm_read_usage(engine->slurm, scale->nodes, error) : NULL;
     g_autoptr(GPtrArray) demands = usage ? slurm_read_demands(engine->slurm, error) : NULL;
-    Crowd crowd = {
-        pool, scale, snapshot, usage, demands, served, .now_ms = world_now_ms(engine->world)
-    };
-    gboolean recalled = demands && ledger_recall_pool(engine->ledger, pool->scope,
-                                                      pool->shrink_after_ms, &crowd.memory, error);
+    g_autoptr(Snapshot) later =
+        demands ? slurm_read_nodes(engine->slurm, scale->nodes, error) : NULL;
+    Crowd crowd = { pool,    scale, snapshot, usage,
+                    demands, later, served,   .now_ms = world_now_ms(engine->world) };
+    gboolean recalled = later && ledger_recall_pool(engine->ledger, pool->scope,
+                                                    pool->shrink_after_ms, &crowd.memory, error);
     g_autoptr(GHashTable) idle = crowd.memory.idle;
     g_autoptr(Sizing) sizing = recalled && idle ? plan_size(&crowd) : NULL;
 

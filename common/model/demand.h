@@ -30,8 +30,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scale, scale_free)
 
 /* What the ledger keeps for a pool. */
 typedef struct {
-    gint64
-        highest; /* of the wishes within its window; 0 if they are all older; -1 if it has none */
+    gint64 highest;   /* of the wishes within its window, and the last one; -1 if it has none */
     GHashTable *idle; /* job id -> gint64: since when it has waited beside room enough */
 } Memory;
 

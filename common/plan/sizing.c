@@ -28,6 +28,7 @@ typedef struct {
     gint64 busy, kept; /* the latter take no job, yet must stay */
     gint64 jobs;
     const char *stranger; /* a pod that Slurm does not know */
+    gboolean missed;      /* a job began between the readings, and so is in neither */
 } Packing;
 
 /* An unknown reason costs no money. With no node to run on, a job's is PartitionConfig. */
@@ -156,13 +157,19 @@ static char *pack(Packing *packing, const Demand *demand)
         placed, share.nodes, share.exclusive ? pool->shape.cpus : share.shape.cpus);
 }
 
+static gboolean is_busy(const Node *node)
+{
+    return node && (node->flags & (NODE_BUSY | NODE_COMPLETING));
+}
+
 static void add_node(Packing *packing, const char *name, gboolean busy_ones)
 {
     const Crowd *crowd = packing->crowd;
     const Shape *whole = &crowd->pool->shape, *used = g_hash_table_lookup(crowd->usage, name);
     const Node *node = snapshot_find(crowd->slurm, name);
-    gboolean busy = node && (node->flags & (NODE_BUSY | NODE_COMPLETING));
+    gboolean busy = is_busy(node);
 
+    packing->missed |= !busy && is_busy(snapshot_find(crowd->later, name));
     if (!node || !used)
         packing->stranger = name;
     if (!node || !used || busy != busy_ones)
@@ -192,14 +199,13 @@ static void settle(const Packing *packing, Sizing *sizing)
     const Crowd *crowd = packing->crowd;
     const Pool *pool = crowd->pool;
     gint64 needed = packing->kept, now = crowd->scale->replicas;
+    gint64 lately = crowd->memory.highest < 0 || packing->missed ? now : crowd->memory.highest;
     GString *why = g_string_new(NULL);
 
     for (guint i = 0; i < packing->bins->len; i++)
         needed += bin_at(packing, i)->used;
     sizing->wish = MAX(CLAMP(needed, pool->min, pool->max), packing->busy);
-    sizing->replicas =
-        MAX(sizing->wish,
-            MIN(MIN(now, pool->max), crowd->memory.highest < 0 ? now : crowd->memory.highest));
+    sizing->replicas = MAX(sizing->wish, MIN(MIN(now, pool->max), lately));
     g_string_printf(why,
                     "%" G_GINT64_FORMAT " busy nodes and %" G_GINT64_FORMAT
                     " runnable jobs need %" G_GINT64_FORMAT " nodes",
@@ -207,7 +213,9 @@ static void settle(const Packing *packing, Sizing *sizing)
     if (sizing->wish != needed)
         g_string_append_printf(why, ", and \"%s\" is %d", needed < pool->min ? "min" : "max",
                                (int)(needed < pool->min ? pool->min : pool->max));
-    if (sizing->replicas > sizing->wish) {
+    if (sizing->replicas > sizing->wish && packing->missed) {
+        g_string_append(why, "; it does not shrink yet, since a job has just begun");
+    } else if (sizing->replicas > sizing->wish) {
         g_autofree char *window = duration_format(pool->shrink_after_ms);
 
         g_string_append_printf(why, "; it shrinks to that after %s", window);

@@ -9,7 +9,8 @@ typedef struct {
     const Snapshot *slurm;
     GHashTable *usage; /* node -> Shape */
     const GPtrArray *demands;
-    GHashTable *served; /* the ids of jobs that an earlier pool has counted */
+    const Snapshot *later; /* the nodes again, read after the demands */
+    GHashTable *served;    /* the ids of jobs that an earlier pool has counted */
     Memory memory;
     gint64 now_ms;
 } Crowd;

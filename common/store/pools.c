@@ -5,9 +5,11 @@ gboolean ledger_recall_pool(Ledger *ledger, const char *pool, gint64 window_ms, 
                             GError **error)
 {
     db_begin(ledger->db, DB_READ);
-    memory->highest = db_number(
-        ledger->db, "SELECT coalesce(max(replicas * (at_ms > ?)), -1) FROM wish WHERE pool = ?",
-        "is", now_ms(ledger) - window_ms, pool);
+    memory->highest =
+        db_number(ledger->db,
+                  "SELECT coalesce(max(replicas), -1) FROM wish WHERE pool = ?2 "
+                  "AND at_ms >= min(?1, (SELECT max(at_ms) FROM wish WHERE pool = ?2))",
+                  "is", now_ms(ledger) - window_ms, pool);
     memory->idle = times_new();
 
     sqlite3_stmt *row =

@@ -9,15 +9,17 @@ from fakes.published import DATA
 from fakes.slinky import NAME, Operator
 from lab.cluster import ROOT, wait_for
 from lab.oracles import needs_oracles
+from lab.scenes import wrap_slurm
 
 pytestmark = needs_oracles
-each_release = pytest.mark.parametrize(
-    "release", ["v1.0.2", "v1.2.1"] if DATA.exists() else ["own"])
+RELEASES = ["v1.0.2", "v1.2.1"] if DATA.exists() else ["own"]
+each_release = pytest.mark.parametrize("release", RELEASES)
 
 
-def configure(operator, **pool):
+def configure(operator, paths=None, **pool):
     operator.lab.write_cluster(
         clouds={"kube": operator.kube.account()}, controller=None, nodesets=None, partitions=None,
+        paths=paths or {},
         slinky=[{"nodeset": NAME, "partition": "all", "shape": {"cpus": 16, "memory": "1000MiB"},
                  "max": 10, "shrink_after": "1s", **pool}])
     operator.lab.generate()
@@ -70,6 +72,33 @@ def test_jobs_take_the_set_up_and_back_and_wake_it_from_nothing(lab, release):
     lab.wait_jobs(lab.submit("true"))
     operator.works = False
     assert re.findall(r"should have (\d+)", lab.log())[-2:] in (["0", "1"], ["1", "0"])
+
+
+def test_a_job_that_begins_during_a_pass_keeps_its_nodes(lab):
+    """It is neither on the nodes when they are read, nor pending when the queue is."""
+    operator = start(lab, RELEASES[-1], {"paths": wrap_slurm(lab)}, replicas=3)
+    operator.start()
+    wait_for("the nodes", lambda: lab.out("sinfo", "-h", "-t", "idle", "-o", "%D") == "3")
+    job = lab.submit("sleep infinity", "-N2", "-H")
+    lab.sync()
+    lab.ledger("DELETE FROM wish WHERE replicas > 0")
+    (lab.dir / "hook").write_text(
+        f'case "$*" in *PENDING*) scontrol release {job}; '
+        "until squeue -h -t R | grep -q .; do sleep 0.2; done ;; esac >&2")
+    lab.sync()
+    assert lab.job(job) == "RUNNING" and operator.replicas() == 3
+    (lab.dir / "hook").unlink()
+    lab.sync()
+    assert operator.replicas() == 2
+
+    wait_for("the spare pod to go", lambda: len(operator.kube.nodes()) == 2)
+    operator.works = False
+    lab.command("scancel", job)
+    wait_for("it to end", lambda: not lab.out("sinfo", "-h", "-t", "alloc,mix,comp", "-o", "%N"))
+    for replicas in (2, 0):  # however seldom passes come, two must agree
+        lab.ledger("UPDATE wish SET at_ms = at_ms - 3600000")
+        lab.sync()
+        assert operator.replicas() == replicas
 
 
 @each_release
