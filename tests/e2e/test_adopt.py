@@ -15,6 +15,7 @@ from lab.scenes import SMALL, finish_jobs, sync_for, sync_until_clean
 OLD_BOOT = f"""#!/bin/sh -e
 mkdir -p /run/munge /var/spool/slurmd
 munged --force
+sleep 1 # Slurm may ignore a boot in the very second that it asked
 slurmd -b --conf-server {CONTROLLER_ADDRESS}
 """
 COMPUTE = {"parallelcluster:node-type": "Compute", "parallelcluster:cluster-name": "Lab",

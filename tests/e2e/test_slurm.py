@@ -97,7 +97,8 @@ def wrap_slurm(lab, script=""):
 
 
 def test_a_thousand_nodes_take_one_create_and_few_commands(lab):
-    gce = start_by_hand(Gce(lab), nodeset={"max": 1000}, paths=wrap_slurm(lab))
+    gce = start_by_hand(Gce(lab), nodeset={"max": 1000}, paths=wrap_slurm(lab),
+                        sync={"listing_lag": "2m"})  # past which slow machines' consoles are read
     (lab.work / "calls").write_text("")
     resume(lab, "n-[1-1000]")
     assert (len(gce.calls("create")), len(gce.nodes())) == (1, 1000)
