@@ -67,3 +67,10 @@ def test_random_kills_cost_no_job_and_leak_no_machine(lab, any_cloud, full):
     sync_until_clean(sky)
     assert lab.ledger("PRAGMA integrity_check") == [("ok",)]
     print(f"{dict(kills)} kills, {len(jobs)} jobs, {lab.machines.addresses} machines")
+
+
+def test_the_killer_is_never_offered_a_sanitizer_s_helper(lab):
+    for _ in range(20):
+        with subprocess.Popen([lab.bin / "slurmsync", "--version"]) as run:
+            while run.poll() is None:
+                assert lab.pids("slurmsync") in ([], [run.pid])

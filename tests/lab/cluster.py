@@ -21,6 +21,7 @@ from .isolation import run
 from .machines import CONTROLLER_ADDRESS, Machines, make_network
 
 ROOT = Path(__file__).resolve().parents[2]
+EXIT_SIGNAL_FIELD = 37  # of /proc/PID/stat
 BUILD = Path(os.environ.get("LAB_BUILD", ROOT / "build"))
 ORACLES = Path(os.environ.get("LAB_ORACLES", "/absent"))
 T = TypeVar("T")
@@ -290,11 +291,14 @@ class Lab:
         found = []
         for pid in filter(str.isdigit, os.listdir("/proc")):
             try:
-                if re.match(rf"\d+ \({re.escape(program)}(-wlm)?\) [^Z]",
-                            Path(f"/proc/{pid}/stat").read_text()):
-                    found.append(int(pid))
+                stat = Path(f"/proc/{pid}/stat").read_text()
             except OSError:  # it has just ended
                 continue
+            # LeakSanitizer's helper bears its program's name, and killing it leaves the program
+            # spinning for ever. It is told apart by having no exit signal.
+            named = re.match(rf"\d+ \({re.escape(program)}(-wlm)?\) [^Z]", stat)
+            if named and stat.split()[EXIT_SIGNAL_FIELD] != "0":
+                found.append(int(pid))
         return found
 
     def wait_quiet(self) -> None:
