@@ -55,6 +55,15 @@ static gboolean refuse_small_machine(const Case *c)
     return TRUE;
 }
 
+/* Slurm forgets an address in a restart, or in a power cycle that no pass saw. If ResumeTimeout
+ * ends without one, slurmctld stalls on the node's name. */
+static gboolean may_time_out(const Case *c)
+{
+    return c->power == POWER_RISING &&
+           c->view->now_ms >=
+               batch_last_call_ms(c->live->batch, c->view->config->resume_timeout_ms);
+}
+
 /* The machine is there, as far as anyone knows. */
 void plan_tend(const Case *c)
 {
@@ -70,6 +79,9 @@ void plan_tend(const Case *c)
     else if (address && c->instance && c->power == POWER_ON &&
              (c->node->flags & (NODE_NOT_RESPONDING | NODE_DOWN)) == NODE_NOT_RESPONDING)
         case_act(c, ACT_ANNOUNCE, live, "Slurm cannot reach it, and may have lost its address");
+    else if (address && c->instance && may_time_out(c))
+        case_act(c, ACT_ANNOUNCE, live,
+                 "it has yet to register, and Slurm may have lost its address");
     if (c->power == POWER_RISING && address && live->batch->pin && !live->keyed_ms &&
         !live->misfire && !(c->view->survey && live->batch->attended))
         case_act(c, ACT_PUSH, live, "its machine is waiting for the cluster's key");

@@ -34,6 +34,19 @@ def test_nodes_return_after_passing_faults(lab, any_cloud):
     check_at_rest(sky)
 
 
+def test_a_node_that_may_time_out_has_an_address_again(lab, any_cloud):
+    sky = start_by_hand(any_cloud(lab))
+    sky.boots = False
+    resume(lab, "n-1")
+    lab.sync()
+    address = lab.node("n-1", "NodeAddr")
+    assert address != "n-1"
+    lab.update("n-1", "nodeaddr=n-1")
+    lab.ledger("UPDATE batch SET deadline_ms = created_ms")
+    lab.sync()
+    assert lab.node("n-1", "NodeAddr") == address
+
+
 def test_a_slow_launch_does_not_hold_the_controller_up(lab, any_cloud):
     sky = start_cloud(any_cloud(lab), "MessageTimeout=5")
     sky.create_seconds, release = 3600, threading.Event()

@@ -25,6 +25,7 @@ typedef enum {
     REFUSED_LAST, /* by the last offer */
     REFUSED_LATE,
     BOOTED,
+    OVERDUE, /* booted, and ResumeTimeout is near */
     UNANNOUNCED,
     SERVED,
     RETIRED,
@@ -61,6 +62,9 @@ static const struct plan_case {
     { "no-fallback-without-time-to-boot", RISING, REFUSED_LATE, NOT_LISTED, "give-back" },
     { "refused-machine-that-came-is-used", RISING, REFUSED, RUNNING, "note announce" },
     { "address-is-announced", RISING, UNANNOUNCED, NOT_LISTED, "announce" },
+    { "booting-node-is-announced-once", RISING, BOOTED, RUNNING, "" },
+    { "overdue-node-gets-its-address-again", RISING, OVERDUE, RUNNING, "announce" },
+    { "unlisted-overdue-node-gets-no-address", RISING, OVERDUE, UNLISTED, "" },
     { "late-suspend-spares-new-machine", RISING, BOOTED, NOT_LISTED, "leave" },
     { "resume-replaces-served-machine", RISING, SERVED, NOT_LISTED, "launch" },
     { "machine-dead-in-boot", RISING, BOOTED, STOPPED, "give-back" },
@@ -193,20 +197,21 @@ static Launch *add_launch(Scene *scene, const char *node, Ledgered kind)
     Batch *batch = g_new(Batch, 1);
     Launch *launch = g_new(Launch, 1);
 
-    *batch = (Batch){ .id = g_strdup("b"),
-                      .cloud = g_strdup("g"),
-                      .location = g_strdup("eu-west-a"),
-                      .offer_index = kind == REFUSED_LAST,
-                      .attended = kind == SENDING,
-                      .deadline_ms = NOW + (kind == REFUSED_LATE ? 1 : 9) * MINUTE_MS,
-                      .settled_ms = kind > ABANDONED ? NOW : 0,
-                      .doubtful = kind == DOUBTFUL };
+    *batch =
+        (Batch){ .id = g_strdup("b"),
+                 .cloud = g_strdup("g"),
+                 .location = g_strdup("eu-west-a"),
+                 .offer_index = kind == REFUSED_LAST,
+                 .attended = kind == SENDING,
+                 .deadline_ms = NOW + (kind == REFUSED_LATE || kind == OVERDUE ? 1 : 9) * MINUTE_MS,
+                 .settled_ms = kind > ABANDONED ? NOW : 0,
+                 .doubtful = kind == DOUBTFUL };
     *launch = (Launch){ .node = g_strdup(node),
                         .batch = batch,
                         .state = state_of(kind),
                         .ref = has_machine ? instance_name(node, "b") : NULL,
                         .address = has_machine ? g_strdup("10.0.0.1") : NULL,
-                        .announced = kind == BOOTED || kind == SERVED,
+                        .announced = kind == BOOTED || kind == OVERDUE || kind == SERVED,
                         .fault = refused ? FAULT_QUOTA : FAULT_NONE,
                         .cause = g_strdup("over quota"),
                         .seen_ms = kind == NEW_STRAY ? NOW : LONG_AGO,
