@@ -15,8 +15,8 @@ from lab.scenes import SMALL, finish_jobs, sync_for, sync_until_clean
 OLD_BOOT = f"""#!/bin/sh -e
 mkdir -p /run/munge /var/spool/slurmd
 munged --force
-sleep 1 # Slurm may ignore a boot in the very second that it asked
-slurmd -b --conf-server {CONTROLLER_ADDRESS}
+sleep 2 # Slurm counts in seconds, and could later take an instant registration for a reboot
+slurmd --conf-server {CONTROLLER_ADDRESS}
 """
 COMPUTE = {"parallelcluster:node-type": "Compute", "parallelcluster:cluster-name": "Lab",
            "Name": "Compute"}
@@ -45,15 +45,18 @@ def stage(sky, node, tags, startup=""):
                                     "goes": False}
         sky.parts[f"disk-{node}"] = {"kind": "disks", "machine": ref, "goes": False}
     with sky.lock:
-        machine = sky.add(Machine(ref, sky.PLACES[0], dict(tags), spec, node, startup))
-    wait_for("it to run", lambda: machine.state == "running")
-    return machine
+        return sky.add(Machine(ref, sky.PLACES[0], dict(tags), spec, node, startup))
+
+
+def wait_running(sky):
+    wait_for("all to run", lambda: all(each.state == "running" for each in sky.machines.values()))
 
 
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_fleet_is_adopted_under_a_running_job(lab, tool):
     kind, source, prefix, first, tags = TOOLS[tool]
     sky, new = kind(lab), lab.dir / "new"
+    sky.boot_slowly()
     busy, idle, doubtful, off = (f"{prefix}{first + n}" for n in range(4))
     lab.write_site()
     (lab.etc / "cloud.conf").write_text(
@@ -64,6 +67,7 @@ def test_a_fleet_is_adopted_under_a_running_job(lab, tool):
     lab.update(f"{busy},{idle},{doubtful}", "state=power_up")
     wait_for("the old tool's call", lambda: "powering_up" in lab.state(doubtful))
     machines = {node: stage(sky, node, tags(node), OLD_BOOT) for node in (busy, idle, doubtful)}
+    wait_running(sky)
     for node, machine in machines.items():
         lab.update(node, f"nodeaddr={machine.address}")
     wait_for("the old nodes", lambda: all(map(lab.is_up, machines)))
@@ -75,6 +79,8 @@ def test_a_fleet_is_adopted_under_a_running_job(lab, tool):
     if kind is Ec2:
         others += [stage(sky, doubtful, tags(doubtful)),
                    stage(sky, busy, {**COMPUTE, "parallelcluster:cluster-name": "other"})]
+    wait_running(sky)
+    if kind is Ec2:
         others[-2].address, others[-1].address = machines[doubtful].address, machines[busy].address
     elif kind is Azure:
         machines[doubtful].spec["set"] = {"id": "/sets/hpc"}
