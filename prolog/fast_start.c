@@ -65,6 +65,15 @@ static GPtrArray *ours_among(const Config *config, const GPtrArray *names)
     return ours;
 }
 
+/* A slurmctld that has begun to stop would mark the job as running, and never send it. It answers
+ * no query either, so the prolog ends straight after an answer, or waits here to be killed. */
+static gboolean await_answer(Slurm *slurm, const GPtrArray *nodes, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = slurm_read_nodes(slurm, nodes, error);
+
+    return snapshot != NULL;
+}
+
 gboolean fast_start_wait(const Config *config, World *world, const char *nodes, gint64 limit_ms,
                          GError **error)
 {
@@ -85,9 +94,11 @@ gboolean fast_start_wait(const Config *config, World *world, const char *nodes, 
         gint64 asked_ms = g_strv_length(lines) == 3 ? g_ascii_strtoll(lines[0], NULL, 10) : 0;
         gboolean current = asked_ms >= start_ms && asked_ms <= world_now_ms(world);
 
-        if (current && (!has_any(lines[1], ours) || has_any(lines[2], ours)))
-            break;
         slurm_set_timeout(slurm, MIN(start_ms + limit_ms - now_ms, 15 * SECOND_MS));
+        if (current && (!has_any(lines[1], ours) || has_any(lines[2], ours))) {
+            g_clear_pointer(&lock, lock_free);
+            return has_refreshed || await_answer(slurm, ours, error);
+        }
         if (lock && ABS(now_ms - asked_ms) >= REFRESH_MS &&
             refresh(config, world, slurm, path, &cause)) {
             has_refreshed = TRUE;

@@ -23,7 +23,7 @@ static const Key path_keys[] = {
               "StateSaveLocation, and the default is the directory slurmburst there." },
     { "log", KEY_PATH, .help = "the log file", .fallback = "/var/log/slurmburst.log" },
     { "metrics", KEY_PATH, .help = "the file that slurmsync writes its metrics to" },
-    { "slurm_bin", KEY_PATH, .help = "the directory that holds sinfo, squeue and scontrol",
+    { "slurm_bin", KEY_PATH, .help = "the directory that holds sinfo, squeue, sstat and scontrol",
       .note = "By default, generate looks for them in PATH." },
     { 0 },
 };

@@ -23,7 +23,7 @@ struct Engine {
     gboolean has_no_state; /* the state directory is gone */
     gint64 first_pass_ms;  /* set once a pass could not be noted in the ledger */
     Slurm *slurm;
-    gint64 controller_started_ms;
+    Slurmctld slurmctld;
     Calls *calls;
     gboolean may_block; /* it may wait on the clouds' operations, which slurmsync never does */
     ExitStatus status;

@@ -2,8 +2,12 @@
 
 #include "base/log.h"
 #include "plan/requeue.h"
+#include "plan/unstarted.h"
 
 #define DELAY_STAYS "requeued jobs may wait out Slurm's usual delay: %s"
+
+/* A step that is just being started is absent too, but not for this long. */
+#define ASK_AGAIN_MS (2 * SECOND_MS)
 
 /* Jobs for which one command will do. */
 typedef struct {
@@ -109,4 +113,62 @@ void job_updates_lift_delays(Engine *engine, const Jobs *queue)
     g_autoptr(GPtrArray) delayed = requeue_delayed_jobs(queue, engine_now_ms(engine));
 
     restart(engine, delayed, SHORTEST_REQUEUE_DELAY_MS);
+}
+
+static GPtrArray *find_unstarted(Engine *engine, const Jobs *queue, GError **error)
+{
+    g_autoptr(GPtrArray) suspects =
+        unstarted_suspects(engine->config, &engine->slurmctld, queue, engine_now_ms(engine));
+    g_autoptr(GPtrArray) absent = slurm_find_absent_steps(engine->slurm, suspects, error);
+
+    if (!absent || !absent->len)
+        return g_steal_pointer(&absent);
+    world_sleep(engine->world, ASK_AGAIN_MS);
+    return slurm_find_absent_steps(engine->slurm, absent, error);
+}
+
+/* Nothing proves that the script never began, so Slurm's refusal of a --no-requeue job stands. */
+static gboolean requeue_unstarted(Engine *engine, const Job *job, GError **error)
+{
+    g_autoptr(Jobs) later = slurm_read_queue(engine->slurm, job->id, error);
+
+    if (!later)
+        return FALSE;
+
+    g_autoptr(GPtrArray) actions = unstarted_plan(job, later);
+    const Action *requeue = array_at(actions, 0);
+
+    if (!requeue)
+        return TRUE;
+
+    g_autofree char *text = cause_to_reason(&requeue->cause);
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+
+    array_add(alone, job);
+    engine_log_actions(engine, actions, PASS_SYNC);
+    slurm_tell_jobs(engine->slurm, alone, text, NULL);
+    if (!slurm_requeue_job(engine->slurm, job, error))
+        return FALSE;
+    restart(engine, alone, SHORTEST_REQUEUE_DELAY_MS);
+    return TRUE;
+}
+
+void job_updates_requeue_unstarted(Engine *engine, const Jobs *queue)
+{
+    g_autoptr(GError) unasked = NULL;
+    g_autoptr(GPtrArray) unstarted = find_unstarted(engine, queue, &unasked);
+
+    if (!unstarted) {
+        log_warning("the jobs that started as slurmctld stopped are left for the next pass: %s",
+                    unasked->message);
+        return;
+    }
+    EACH (const Job, job, unstarted) {
+        g_autoptr(GError) error = NULL;
+
+        if (!requeue_unstarted(engine, job, &error))
+            log_warning("job %s: its node does not have it, and it is not requeued: %s; if it has "
+                        "--no-requeue, cancel it and submit it again",
+                        job->id, error->message);
+    }
 }

@@ -1,5 +1,5 @@
-/* job_updates.h - the jobs of nodes that fail. None of this is needed for safety, so a failure is
- * only a warning. Private to engine/. Each function yields. */
+/* job_updates.h - the jobs of nodes that fail, and jobs that Slurm failed to start. None of this is
+ * needed for safety, so a failure is only a warning. Private to engine/. Each function yields. */
 #pragma once
 #include "engine/engine.h"
 
@@ -12,3 +12,6 @@ void job_updates_restart(Engine *engine, const Jobs *jobs, const GPtrArray *fail
 
 /* For jobs that a preempted node requeued itself, or that were still completing when it failed. */
 void job_updates_lift_delays(Engine *engine, const Jobs *queue);
+
+/* Requeues each job of `queue` whose start was lost as slurmctld stopped. */
+void job_updates_requeue_unstarted(Engine *engine, const Jobs *queue);

@@ -196,7 +196,7 @@ static gboolean run_if_in_charge(Engine *engine, GError **error)
         return run_pass(engine, error);
     if (!inputs_check_controller(engine, &live, error))
         return FALSE;
-    engine->controller_started_ms = live.started_ms;
+    engine->slurmctld = live.slurmctld;
     if (!options->nodes && controllers_has_standby(&live, engine->world->host_name)) {
         log_debug("%s is the controller in charge, so this one does nothing", live.in_charge);
         return TRUE;

@@ -85,6 +85,9 @@ static const ActionInfo kinds[ACTION_KINDS] = {
                             "An account's pending jobs get the paid nodes in their ExcNodeList.",
                             ACTION_SHOWS_REMEDY },
     [ACT_ALLOW_NODES] = { "allow-nodes", "Those jobs get back the ExcNodeList that they had." },
+    [ACT_REQUEUE] = { "requeue",
+                      "A job that Slurm shows as running, but never sent to its node, is put back "
+                      "in the queue." },
 };
 
 const ActionInfo *action_info(ActionKind kind)

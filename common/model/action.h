@@ -49,6 +49,7 @@ typedef enum {
     ACT_OVERFLOW,
     ACT_EXCLUDE_NODES,
     ACT_ALLOW_NODES,
+    ACT_REQUEUE,
     ACTION_KINDS,
 } ActionKind;
 
@@ -103,7 +104,7 @@ typedef struct {
 /* It owns `cause` and a reference to `power_up`. All else is borrowed from the planner's view. */
 typedef struct {
     ActionKind kind;
-    const char *node; /* or the name of a NodeSet, a partition, an account or a resource */
+    const char *node; /* or the name of a NodeSet, a partition, an account, a job or a resource */
     Cause cause;
     const Launch *launch;
     const Instance *instance;

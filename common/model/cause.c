@@ -229,6 +229,10 @@ static const CauseInfo causes[CAUSE_CODES] = {
     [CAUSE_POOL_JOB] = { "pool-job", "job" },
     [CAUSE_POOL_BLOCKED] = { "pool-blocked", "the NodeSet is left as it is" },
 
+    [CAUSE_JOB_NOT_STARTED] = { "job-not-started",
+                                "slurmctld stopped before it had sent the job to its node",
+                                "submit the job again if it was not requeued",
+                                CAUSE_IS_REASON | CAUSE_RESTARTS_JOB },
     [CAUSE_ACCOUNT_SPENT] = { "account-spent",
                               "the account has spent this month's budget for cloud nodes",
                               "use other nodes, wait for next month, or have the budget raised",

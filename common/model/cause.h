@@ -144,7 +144,8 @@ typedef enum {
     CAUSE_POOL_JOB,
     CAUSE_POOL_BLOCKED,
 
-    /* Pending jobs. */
+    /* Jobs. */
+    CAUSE_JOB_NOT_STARTED,
     CAUSE_ACCOUNT_SPENT,
     CAUSE_ACCOUNT_HAS_BUDGET,
     CAUSE_OVERFLOW,

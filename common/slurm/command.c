@@ -52,7 +52,8 @@ static void add_all(GPtrArray *array, const char *const *words)
         array_add(array, *words);
 }
 
-char *slurm_run(Slurm *slurm, const char *tool, const char *const *arguments, GError **error)
+CommandResult *slurm_run_whole(Slurm *slurm, const char *tool, const char *const *arguments,
+                               GError **error)
 {
     g_autofree char *path = g_build_filename(slurm->bin_dir, tool, NULL);
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
@@ -70,11 +71,18 @@ char *slurm_run(Slurm *slurm, const char *tool, const char *const *arguments, GE
     if (!result)
         return NULL;
     if (result->status == 0)
-        return g_strdup(result->out->str);
+        return g_steal_pointer(&result);
 
     g_autofree char *said = text_one_line((result->err->len ? result->err : result->out)->str, 300);
     fail(error, "%s exited with %d: %s", tool, result->status, said);
     return NULL;
+}
+
+char *slurm_run(Slurm *slurm, const char *tool, const char *const *arguments, GError **error)
+{
+    g_autoptr(CommandResult) result = slurm_run_whole(slurm, tool, arguments, error);
+
+    return result ? g_strdup(result->out->str) : NULL;
 }
 
 /* scontrol strips a double quote from either end. */

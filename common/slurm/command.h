@@ -16,6 +16,9 @@ struct Slurm {
 
 /* Its standard output, if it exits with 0. `arguments` end with NULL. */
 char *slurm_run(Slurm *slurm, const char *tool, const char *const *arguments, GError **error);
+/* The same, with its standard error too. */
+CommandResult *slurm_run_whole(Slurm *slurm, const char *tool, const char *const *arguments,
+                               GError **error);
 #define ARGUMENTS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* A reason or comment, on one line and after `prefix`, as scontrol takes it. */

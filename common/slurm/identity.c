@@ -80,19 +80,30 @@ static void read_hosts(const char *text, Controllers *controllers)
     }
 }
 
+static Slurmctld read_slurmctld(const char *text)
+{
+    g_autofree char *version = slurm_setting(text, "SLURM_VERSION");
+    g_autofree char *started = slurm_setting(text, "BOOT_TIME");
+    g_autofree char *timeout = slurm_setting(text, "BatchStartTimeout");
+
+    return (Slurmctld){
+        .version = slurm_parse_version(version ?: ""),
+        .started_ms = slurm_cell_time_ms(started ?: ""),
+        .batch_start_timeout_ms = slurm_cell_duration_ms(timeout ?: ""),
+    };
+}
+
 gboolean slurm_parse_controllers(const char *text, Controllers *controllers, GError **error)
 {
     g_autofree char *cluster = slurm_setting(text, "ClusterName");
     g_autofree char *first = slurm_setting(text, "SlurmctldHost[0]");
-    g_autofree char *started = slurm_setting(text, "BOOT_TIME");
 
     if (!cluster || !first)
         return fail(error, "\"scontrol show config\" gave no ClusterName or SlurmctldHost");
     *controllers = (Controllers){
         .cluster = g_steal_pointer(&cluster),
         .first = g_steal_pointer(&first),
-        .started_ms =
-            (gint64)MIN(g_ascii_strtoull(started ?: "", NULL, 10), G_MAXUINT32) * SECOND_MS,
+        .slurmctld = read_slurmctld(text),
         .hosts = strings_new(),
         .silent = g_ptr_array_new(),
     };

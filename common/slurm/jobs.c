@@ -62,6 +62,18 @@ Jobs *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error)
     return g_steal_pointer(&jobs);
 }
 
+Jobs *slurm_read_job(Slurm *slurm, const char *id, GError **error)
+{
+    g_autoptr(Jobs) jobs = jobs_new();
+    g_autoptr(GHashTable) known = index_new();
+    g_autoptr(GPtrArray) cells =
+        slurm_table(slurm, "squeue", ARGUMENTS("--jobs", id), ARGUMENTS(NODE_JOB_FIELDS), error);
+
+    if (!cells || !add_jobs(jobs, cells, known, error))
+        return NULL;
+    return g_steal_pointer(&jobs);
+}
+
 Jobs *slurm_read_queue(Slurm *slurm, const char *id, GError **error)
 {
     g_autoptr(Jobs) jobs = jobs_new();

@@ -4,6 +4,7 @@
 #include "model/demand.h"
 #include "model/job.h"
 #include "model/node.h"
+#include "model/slurmctld.h"
 #include "world/world.h"
 
 /* A program can stall, and a ledger can be replaced behind it. What rests on a reading of Slurm
@@ -30,7 +31,7 @@ gboolean slurm_read_version(World *world, const char *bin_dir, int *version, GEr
 typedef struct {
     char *cluster;
     char *first;           /* the first SlurmctldHost, as NAME or NAME(ADDRESS) */
-    gint64 started_ms;     /* of the slurmctld that answered */
+    Slurmctld slurmctld;   /* the one that answered */
     GPtrArray *hosts;      /* short names; empty unless there is a backup */
     GPtrArray *silent;     /* those of them that do not answer */
     const char *in_charge; /* the first of them that answers, or NULL */
@@ -99,6 +100,14 @@ gboolean slurm_change(Slurm *slurm, const Change *change, GHashTable *missed, GE
 
 /* The jobs that hold any of `nodes`. */
 Jobs *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error);
+
+/* The job with that `id`, and the other tasks if it is an array's. slurmctld answers this quickly
+ * however long its queue is. */
+Jobs *slurm_read_job(Slurm *slurm, const char *id, GError **error);
+
+/* Those of `jobs` whose slurmd answers that it has no batch step for them. It borrows them. A step
+ * lasts until slurmctld has heard of its end. */
+GPtrArray *slurm_find_absent_steps(Slurm *slurm, const GPtrArray *jobs, GError **error);
 
 /* Every job that Slurm still remembers, or the one with that `id`. They are not indexed by node. */
 Jobs *slurm_read_queue(Slurm *slurm, const char *id, GError **error);

@@ -53,10 +53,13 @@ static char *render_prolog(const Target *target, const char *config_path)
     g_autofree char *self = target_file(target, "cloud_prolog.sh");
     g_autofree char *prolog = target_program(target, "prolog");
     g_autofree char *limit = g_strdup_printf("%" G_GINT64_FORMAT, prolog_limit_s(target));
+    /* As it stops, 24.11 saves its jobs and then kills their prologs. 26.05 kills them first. */
+    const char *option = target->version > 2411 ? "--requeueable-only" : "";
 
     return template_fill(cloud_prolog_sh, AS_SHELL_WORD,
                          CHOICES("@SITE_PROLOG@", site && !same(site, self) ? site : "", "@PROLOG@",
-                                 prolog, "@CONFIG@", config_path, "@LIMIT@", limit));
+                                 prolog, "@CONFIG@", config_path, "@LIMIT@", limit, "@OPTION@",
+                                 option));
 }
 
 /* As it is written between double quotes in a unit. */

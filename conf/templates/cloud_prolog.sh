@@ -6,6 +6,7 @@
 # 22.05 blocks SIGCHLD here, and the shell's "wait" would then never return.
 site_prolog=@SITE_PROLOG@
 limit=@LIMIT@
+option=@OPTION@
 
 if [ -n "$site_prolog" ]; then
     started=$(command -p date +%s)
@@ -13,5 +14,5 @@ if [ -n "$site_prolog" ]; then
     limit=$((limit + started - $(command -p date +%s)))
 fi
 [ "$limit" -gt 0 ] || limit=1
-@PROLOG@ --config @CONFIG@ "${limit}s" </dev/null >/dev/null 2>&1
+@PROLOG@ --config @CONFIG@ ${option:+"$option"} "${limit}s" </dev/null >/dev/null 2>&1
 [ $? != 77 ]

@@ -1,10 +1,11 @@
 """cluster.yaml changes under running and waiting jobs, and the administrator does as told."""
 import contextlib
-import fcntl
 import functools
 import json
+import os
 import random
 import re
+import signal
 
 import pytest
 
@@ -38,36 +39,29 @@ def write(sky, nodesets=None, **changes):
                   for name, keys in nodesets.items()}, **changes)
 
 
-def let_launches_be_held(lab):
-    """Slurm launches a job when its prolog ends, which then waits for a lock."""
-    (lab.bin / "prolog").rename(lab.bin / "real-prolog")
-    (lab.work / "launched").touch()
-    lab.own(lab.work / "launched")
-    lab.command("install", "/dev/stdin", lab.bin / "prolog", input=(
-        f'#!/bin/sh\n{lab.bin}/real-prolog "$@"\nexec >>{lab.work}/launched\n'
-        "/usr/bin/flock --shared 1 && echo $SLURM_JOB_ID\n"))
+def let_starts_arrive(lab):
+    """A slurmctld that stops as a job starts has it requeued, which test_restarts.py shows. That
+    must not be taken for the work of an edit. Reading slurm.conf opens the partitions again."""
+    def have_arrived():
+        prologs = lab.pids("prolog")
+        for pid in prologs:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        running = lab.out("squeue", "-h", "-t", "running", "-o", "%i").split()
+        return not prologs and all((lab.work / f"began-{job}").exists() for job in running)
+
+    for partition in set(lab.out("sinfo", "-ho", "%R").split()):
+        lab.command("scontrol", "update", f"partitionname={partition}", "state=down")
+    wait_for("the starts to arrive", have_arrived)
 
 
-@contextlib.contextmanager
-def no_launch_under_way(lab):
-    """A slurmctld that is stopped in the instant of launching a job loses it, on any node."""
-    if not (lab.work / "launched").exists():
-        yield
-        return
-    with open(lab.work / "launched") as launched:
-        fcntl.flock(launched, fcntl.LOCK_EX)
-        jobs = launched.read().split()
-        wait_for("the launches to arrive", lambda: all(
-            (lab.work / f"began-{job}").exists() or lab.job(job) != "RUNNING" for job in jobs))
-        yield
-
-
-def generate_and_follow(lab):
+def generate_and_follow(lab, has_stream=False):
     """Gives the warnings."""
     report = json.loads(lab.generate("--json").stdout)
+    if has_stream and report["slurm_needs"] in ("restart", "reconfigure"):
+        let_starts_arrive(lab)
     if report["slurm_needs"] == "restart":
-        with no_launch_under_way(lab):
-            lab.stop_slurmctld()
+        lab.stop_slurmctld()
         lab.start_slurmctld()
     elif report["slurm_needs"] == "reconfigure":
         lab.command("scontrol", "reconfigure")
@@ -257,13 +251,12 @@ def test_random_edits_under_a_stream_of_jobs(lab, full, seed):
     write(sky, nodesets=nodesets, timeouts={"idle": "3s"})
     lab.write_site()
     lab.generate()
-    let_launches_be_held(lab)
     lab.start_slurmctld()
     lab.start_timer()
 
     def go_on():
         if "can go on" in lab.admin("status").stdout:
-            generate_and_follow(lab)
+            generate_and_follow(lab, has_stream=True)
 
     for _ in range(20 if full else 6):
         jobs += [lab.submit(f"echo >>began-$SLURM_JOB_ID; sleep {chance.randint(2, 8)}; "
@@ -271,7 +264,7 @@ def test_random_edits_under_a_stream_of_jobs(lab, full, seed):
                  for _ in range(2)]
         wait_for("a job to run", lambda: go_on() or (lab.work / f"began-{jobs[-2]}").exists(), 180)
         edit_at_random(chance, sky, nodesets, partitions)
-        generate_and_follow(lab)
+        generate_and_follow(lab, has_stream=True)
     wait_for("the queue to empty", lambda: go_on() or not lab.out("squeue", "-h"), 180)
     for job in jobs:
         for mark in ("began", "ended"):

@@ -153,7 +153,7 @@ def wrap_slurm(lab: Lab) -> Dict[str, str]:
     """`paths` for cluster.yaml, under which each Slurm command first sources lab.dir/hook."""
     directory = lab.dir / "slurm-bin"
     directory.mkdir()
-    for tool in ("sinfo", "squeue", "scontrol"):
+    for tool in ("sinfo", "squeue", "sstat", "scontrol"):
         lab.command("install", "/dev/stdin", directory / tool, input=(
             f"#!/bin/sh\nPATH={os.environ['PATH']} tool={tool}\n"
             f"[ ! -e {lab.dir}/hook ] || . {lab.dir}/hook\nexec {tool} \"$@\"\n"))

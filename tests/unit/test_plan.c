@@ -6,6 +6,7 @@
 #include "plan/pools/sizing.h"
 #include "plan/queries.h"
 #include "plan/requeue.h"
+#include "plan/unstarted.h"
 #include "plan_rows.h"
 #include "support.h"
 
@@ -235,6 +236,40 @@ static void test_account_row(const void *data)
         g_assert_cmpstr(action->exclusion.nodes, ==, row->wanted);
 }
 
+/* Job 7 was running since NOW and waited for its Prolog, and its node lacked it. Slurm now shows
+ * this. */
+typedef struct {
+    const char *name, *id, *state, *reason;
+    gint64 start_ms, restarts;
+    const char *actions;
+} UnstartedRow;
+
+static const UnstartedRow unstarted_rows[] = {
+    { "is-requeued", "7", "RUNNING", "Prolog", NOW, 0, "requeue:job-not-started" },
+    { "is-forgotten", "8", "RUNNING", "Prolog", NOW, 0, "" },
+    { "has-ended", "7", "COMPLETED", "Prolog", NOW, 0, "" },
+    { "is-past-its-prolog", "7", "RUNNING", "None", NOW, 0, "" },
+    { "started-later", "7", "RUNNING", "Prolog", NOW + SECOND_MS, 0, "" },
+    { "was-requeued", "7", "RUNNING", "Prolog", NOW, 1, "" },
+};
+
+static void test_unstarted_row(const void *data)
+{
+    const UnstartedRow *row = data;
+    const Job suspect = { .id = "7", .state = "RUNNING", .reason = "Prolog", .start_ms = NOW };
+    g_autoptr(Jobs) later = jobs_new();
+    Job *job = jobs_add(later, row->id, "", NULL);
+
+    job->state = g_strdup(row->state);
+    job->reason = g_strdup(row->reason);
+    job->start_ms = row->start_ms;
+    job->restarts = row->restarts;
+
+    g_autoptr(GPtrArray) actions = unstarted_plan(&suspect, later);
+
+    assert_actions(actions, row->actions);
+}
+
 static void test_every_cause_has_a_row(void)
 {
     g_autoptr(GString) all = g_string_new(NULL);
@@ -247,6 +282,8 @@ static void test_every_cause_has_a_row(void)
         g_string_append_printf(all, "%s ", overflow_rows[i].actions);
     for (guint i = 0; i < G_N_ELEMENTS(account_rows); i++)
         g_string_append_printf(all, "%s ", account_rows[i].actions);
+    for (guint i = 0; i < G_N_ELEMENTS(unstarted_rows); i++)
+        g_string_append_printf(all, "%s ", unstarted_rows[i].actions);
     for (CauseCode code = CAUSE_NONE + 1; code < CAUSE_CODES; code++) {
         g_autofree char *wanted = g_strdup_printf(":%s ", cause_info(code)->id);
 
@@ -359,6 +396,7 @@ int main(int argc, char **argv)
     ADD_CASES("/plan/pool/", pool_rows, test_pool_row);
     ADD_CASES("/plan/overflow/", overflow_rows, test_overflow_row);
     ADD_CASES("/plan/account/", account_rows, test_account_row);
+    ADD_CASES("/plan/unstarted/", unstarted_rows, test_unstarted_row);
     g_test_add_func("/plan/every-cause-has-a-row", test_every_cause_has_a_row);
     g_test_add_func("/plan/requeued-job-waits", test_a_requeued_job_waits_for_the_next_second);
     g_test_add_func("/plan/loss-keeps-a-drain-reason", test_loss_keeps_a_drain_reason);

@@ -1,0 +1,9 @@
+/* slurmctld.h - what the slurmctld that is in charge says of itself. */
+#pragma once
+#include "base/base.h"
+
+typedef struct {
+    int version; /* 2205 for 22.05 */
+    gint64 started_ms;
+    gint64 batch_start_timeout_ms;
+} Slurmctld;

@@ -1,0 +1,84 @@
+#include "plan/unstarted.h"
+
+/* The span, at the end of the last slurmctld's life, in which a job must have started. */
+#define LAST_STARTS_MS MINUTE_MS
+/* Slurm adds this much to BatchStartTimeout before it misses a job. */
+#define MESSAGE_MS (10 * SECOND_MS)
+/* Many a site's Prolog outlasts BatchStartTimeout, and the node has no script until it ends. */
+#define PROLOG_MS (2 * MINUTE_MS)
+/* A job is asked after for this long, so that one failed pass does not lose it. */
+#define ASKING_MS (2 * MINUTE_MS)
+
+/* Slurm does not say when the last slurmctld stopped, so the last job that it started stands in. */
+static gint64 last_start_before(const Jobs *queue, gint64 restart_ms)
+{
+    gint64 last_ms = 0;
+
+    EACH (const Job, job, queue->all)
+        if (same(job->state, "RUNNING") && job->start_ms <= restart_ms)
+            last_ms = MAX(last_ms, job->start_ms);
+    return last_ms;
+}
+
+/* Before 23.11, Slurm's commands cannot learn an address that was given to slurmctld alone. */
+static gboolean can_be_asked(const Config *config, const Slurmctld *slurmctld, const Job *job)
+{
+    if (slurmctld->version >= 2311 || config->uses_dns)
+        return TRUE;
+    EACH (const char, name, job->nodes) {
+        const NodeSet *nodeset = config_nodeset_of(config, name);
+
+        if (nodeset && !config_on_controller(config, nodeset))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* When the job's node must have its script. */
+static gint64 due_ms(const Slurmctld *slurmctld, const Job *job)
+{
+    gint64 allowed_ms = slurmctld->batch_start_timeout_ms + MESSAGE_MS;
+
+    if (same(job->reason, "Prolog"))
+        allowed_ms = MAX(allowed_ms, PROLOG_MS);
+    return MAX(job->start_ms + allowed_ms, slurmctld->started_ms);
+}
+
+GPtrArray *unstarted_suspects(const Config *config, const Slurmctld *slurmctld, const Jobs *queue,
+                              gint64 now_ms)
+{
+    GPtrArray *suspects = g_ptr_array_new();
+    gint64 last_ms = last_start_before(queue, slurmctld->started_ms);
+    gint64 asking_ms = MAX(ASKING_MS, 2 * config->interval_ms);
+
+    EACH (const Job, job, queue->all) {
+        if (!same(job->state, "RUNNING") || !job->start_ms || job->start_ms > last_ms ||
+            job->start_ms < last_ms - LAST_STARTS_MS)
+            continue;
+
+        gint64 overdue_ms = now_ms - due_ms(slurmctld, job);
+
+        if (overdue_ms >= 0 && overdue_ms < asking_ms && can_be_asked(config, slurmctld, job))
+            array_add(suspects, job);
+    }
+    return suspects;
+}
+
+/* A job that has ended is not on its node either, and a requeue would run it again. */
+static gboolean is_unchanged(const Job *before, const Jobs *later)
+{
+    EACH (const Job, job, later->all)
+        if (same(job->id, before->id))
+            return same(job->state, before->state) && same(job->reason, before->reason) &&
+                   job->start_ms == before->start_ms && job->restarts == before->restarts;
+    return FALSE;
+}
+
+GPtrArray *unstarted_plan(const Job *suspect, const Jobs *later)
+{
+    GPtrArray *actions = actions_new();
+
+    if (is_unchanged(suspect, later))
+        actions_add(actions, ACT_REQUEUE, suspect->id, cause_plain(CAUSE_JOB_NOT_STARTED));
+    return actions;
+}
