@@ -38,7 +38,7 @@ static gboolean note_jobs(Engine *engine, const View *view, GError **error)
      */
     account_budgets_apply(engine, queue);
     job_updates_lift_delays(engine, queue);
-    job_updates_requeue_unstarted(engine, queue);
+    job_updates_requeue_unstarted(engine, view->slurm, queue);
     write_costs(engine, queue);
     if (!config->metrics_path)
         return TRUE;

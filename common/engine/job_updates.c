@@ -115,60 +115,59 @@ void job_updates_lift_delays(Engine *engine, const Jobs *queue)
     restart(engine, delayed, SHORTEST_REQUEUE_DELAY_MS);
 }
 
-static GPtrArray *find_unstarted(Engine *engine, const Jobs *queue, GError **error)
+/* Its script may have begun since the nodes were all asked, so its own is asked again. Nothing
+ * proves that the script never began, so Slurm's refusal of a --no-requeue job stands. */
+static gboolean requeue_unstarted(Engine *engine, const Job *job, GPtrArray *requeued,
+                                  GError **error)
 {
-    g_autoptr(GPtrArray) suspects =
-        unstarted_suspects(engine->config, &engine->slurmctld, queue, engine_now_ms(engine));
-    g_autoptr(GPtrArray) absent = slurm_find_absent_steps(engine->slurm, suspects, error);
-
-    if (!absent || !absent->len)
-        return g_steal_pointer(&absent);
-    world_sleep(engine->world, ASK_AGAIN_MS);
-    return slurm_find_absent_steps(engine->slurm, absent, error);
-}
-
-/* Nothing proves that the script never began, so Slurm's refusal of a --no-requeue job stands. */
-static gboolean requeue_unstarted(Engine *engine, const Job *job, GError **error)
-{
-    g_autoptr(Jobs) later = slurm_read_queue(engine->slurm, job->id, error);
-
-    if (!later)
-        return FALSE;
-
-    g_autoptr(GPtrArray) actions = unstarted_plan(job, later);
-    const Action *requeue = array_at(actions, 0);
-
-    if (!requeue)
-        return TRUE;
-
-    g_autofree char *text = cause_to_reason(&requeue->cause);
     g_autoptr(GPtrArray) alone = g_ptr_array_new();
 
     array_add(alone, job);
+
+    g_autoptr(GPtrArray) absent = slurm_find_absent_steps(engine->slurm, alone, error);
+
+    if (!absent || !absent->len)
+        return absent != NULL;
+
+    g_autoptr(Jobs) later = slurm_read_queue(engine->slurm, job->id, error);
+    g_autoptr(GPtrArray) actions = later ? unstarted_plan(job, later) : NULL;
+
+    if (!actions || !actions->len)
+        return actions != NULL;
+
+    const Action *requeue = actions->pdata[0];
+    g_autofree char *text = cause_to_reason(&requeue->cause);
+    gboolean is_requeued = slurm_requeue_job(engine->slurm, job, error);
+
     engine_log_actions(engine, actions, PASS_SYNC);
     slurm_tell_jobs(engine->slurm, alone, text, NULL);
-    if (!slurm_requeue_job(engine->slurm, job, error))
-        return FALSE;
-    restart(engine, alone, SHORTEST_REQUEUE_DELAY_MS);
-    return TRUE;
+    if (is_requeued)
+        array_add(requeued, job);
+    return is_requeued;
 }
 
-void job_updates_requeue_unstarted(Engine *engine, const Jobs *queue)
+void job_updates_requeue_unstarted(Engine *engine, const Snapshot *nodes, const Jobs *queue)
 {
+    const UnstartedView view = { engine->config, &engine->slurmctld, nodes, queue,
+                                 engine_now_ms(engine) };
+    g_autoptr(GPtrArray) suspects = unstarted_suspects(&view);
+    g_autoptr(GPtrArray) requeued = g_ptr_array_new();
     g_autoptr(GError) unasked = NULL;
-    g_autoptr(GPtrArray) unstarted = find_unstarted(engine, queue, &unasked);
+    g_autoptr(GPtrArray) absent = slurm_find_absent_steps(engine->slurm, suspects, &unasked);
 
-    if (!unstarted) {
+    if (!absent)
         log_warning("the jobs that started as slurmctld stopped are left for the next pass: %s",
                     unasked->message);
+    if (!absent || !absent->len)
         return;
-    }
-    EACH (const Job, job, unstarted) {
+    world_sleep(engine->world, ASK_AGAIN_MS);
+    EACH (const Job, job, absent) {
         g_autoptr(GError) error = NULL;
 
-        if (!requeue_unstarted(engine, job, &error))
+        if (!requeue_unstarted(engine, job, requeued, &error))
             log_warning("job %s: its node does not have it, and it is not requeued: %s; if it has "
                         "--no-requeue, cancel it and submit it again",
                         job->id, error->message);
     }
+    restart(engine, requeued, SHORTEST_REQUEUE_DELAY_MS);
 }

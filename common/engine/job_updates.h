@@ -14,4 +14,4 @@ void job_updates_restart(Engine *engine, const Jobs *jobs, const GPtrArray *fail
 void job_updates_lift_delays(Engine *engine, const Jobs *queue);
 
 /* Requeues each job of `queue` whose start was lost as slurmctld stopped. */
-void job_updates_requeue_unstarted(Engine *engine, const Jobs *queue);
+void job_updates_requeue_unstarted(Engine *engine, const Snapshot *nodes, const Jobs *queue);

@@ -5,5 +5,7 @@
 typedef struct {
     int version; /* 2205 for 22.05 */
     gint64 started_ms;
+    gint64 configured_ms; /* at its start, a reconfigure or a takeover */
     gint64 batch_start_timeout_ms;
+    gboolean has_prolog; /* on the nodes */
 } Slurmctld;

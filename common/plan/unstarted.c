@@ -5,7 +5,9 @@
 /* Slurm adds this much to BatchStartTimeout before it misses a job. */
 #define MESSAGE_MS (10 * SECOND_MS)
 /* Many a site's Prolog outlasts BatchStartTimeout, and the node has no script until it ends. */
-#define PROLOG_MS (2 * MINUTE_MS)
+#define PROLOG_MS (5 * MINUTE_MS)
+/* On 22.05, a step that cannot report its end gives up after an hour. On 24.11 it never does. */
+#define STEP_GIVES_UP_MS (50 * MINUTE_MS)
 /* A job is asked after for this long, so that one failed pass does not lose it. */
 #define ASKING_MS (2 * MINUTE_MS)
 
@@ -21,17 +23,30 @@ static gint64 last_start_before(const Jobs *queue, gint64 restart_ms)
 }
 
 /* Before 23.11, Slurm's commands cannot learn an address that was given to slurmctld alone. */
-static gboolean can_be_asked(const Config *config, const Slurmctld *slurmctld, const Job *job)
+static gboolean has_known_address(const UnstartedView *view, const char *name)
 {
-    if (slurmctld->version >= 2311 || config->uses_dns)
-        return TRUE;
-    EACH (const char, name, job->nodes) {
-        const NodeSet *nodeset = config_nodeset_of(config, name);
+    const NodeSet *nodeset = config_nodeset_of(view->config, name);
 
-        if (nodeset && !config_on_controller(config, nodeset))
+    if (!nodeset || view->config->uses_dns || view->slurmctld->version >= 2311)
+        return TRUE;
+    return config_on_controller(view->config, nodeset);
+}
+
+/* The nodes are asked one after another, so a silent one would hold up the rest. */
+static gboolean can_be_asked(const UnstartedView *view, const Job *job)
+{
+    EACH (const char, name, job->nodes) {
+        const Node *node = snapshot_find(view->nodes, name);
+
+        if (!node || (node->flags & NODE_NOT_RESPONDING) || !has_known_address(view, name))
             return FALSE;
     }
     return TRUE;
+}
+
+static gboolean may_have_ended_unheard(const UnstartedView *view, const Job *job)
+{
+    return view->slurmctld->version < 2411 && view->now_ms - job->start_ms >= STEP_GIVES_UP_MS;
 }
 
 /* When the job's node must have its script. */
@@ -39,26 +54,27 @@ static gint64 due_ms(const Slurmctld *slurmctld, const Job *job)
 {
     gint64 allowed_ms = slurmctld->batch_start_timeout_ms + MESSAGE_MS;
 
-    if (same(job->reason, "Prolog"))
+    if (slurmctld->has_prolog || same(job->reason, "Prolog"))
         allowed_ms = MAX(allowed_ms, PROLOG_MS);
-    return MAX(job->start_ms + allowed_ms, slurmctld->started_ms);
+    return MAX(job->start_ms + allowed_ms, slurmctld->configured_ms);
 }
 
-GPtrArray *unstarted_suspects(const Config *config, const Slurmctld *slurmctld, const Jobs *queue,
-                              gint64 now_ms)
+GPtrArray *unstarted_suspects(const UnstartedView *view)
 {
     GPtrArray *suspects = g_ptr_array_new();
-    gint64 last_ms = last_start_before(queue, slurmctld->started_ms);
-    gint64 asking_ms = MAX(ASKING_MS, 2 * config->interval_ms);
+    gint64 last_ms = last_start_before(view->queue, view->slurmctld->configured_ms);
+    gint64 asking_ms = MAX(ASKING_MS, 2 * view->config->interval_ms);
 
-    EACH (const Job, job, queue->all) {
+    EACH (const Job, job, view->queue->all) {
         if (!same(job->state, "RUNNING") || !job->start_ms || job->start_ms > last_ms ||
             job->start_ms < last_ms - LAST_STARTS_MS)
             continue;
 
-        gint64 overdue_ms = now_ms - due_ms(slurmctld, job);
+        gint64 overdue_ms = view->now_ms - due_ms(view->slurmctld, job);
 
-        if (overdue_ms >= 0 && overdue_ms < asking_ms && can_be_asked(config, slurmctld, job))
+        if (overdue_ms < 0 || overdue_ms >= asking_ms)
+            continue;
+        if (can_be_asked(view, job) && !may_have_ended_unheard(view, job))
             array_add(suspects, job);
     }
     return suspects;

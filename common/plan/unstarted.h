@@ -7,11 +7,19 @@
 #include "config/config.h"
 #include "model/action.h"
 #include "model/job.h"
+#include "model/node.h"
 #include "model/slurmctld.h"
 
-/* The jobs of `queue` whose nodes should now be asked whether they have them. Borrows them. */
-GPtrArray *unstarted_suspects(const Config *config, const Slurmctld *slurmctld, const Jobs *queue,
-                              gint64 now_ms);
+typedef struct {
+    const Config *config;
+    const Slurmctld *slurmctld;
+    const Snapshot *nodes;
+    const Jobs *queue;
+    gint64 now_ms;
+} UnstartedView;
+
+/* The jobs whose nodes should now be asked whether they have them. Borrows them. */
+GPtrArray *unstarted_suspects(const UnstartedView *view);
 
 /* The node of `suspect` has said that it lacks the job, and `later` was read from Slurm after that.
  * Gives an ACT_REQUEUE, or no action if the job has moved on. */

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "slurm/command.h"
 
+#define AS_OF "Configuration data as of "
+
 int slurm_parse_version(const char *text)
 {
     const char *number = text + strcspn(text, "0123456789");
@@ -85,11 +87,15 @@ static Slurmctld read_slurmctld(const char *text)
     g_autofree char *version = slurm_setting(text, "SLURM_VERSION");
     g_autofree char *started = slurm_setting(text, "BOOT_TIME");
     g_autofree char *timeout = slurm_setting(text, "BatchStartTimeout");
+    g_autofree char *prolog = slurm_setting(text, "Prolog") ?: slurm_setting(text, "Prolog[0]");
+    const char *heading = strstr(text, AS_OF);
 
     return (Slurmctld){
         .version = slurm_parse_version(version ?: ""),
         .started_ms = slurm_cell_time_ms(started ?: ""),
+        .configured_ms = heading ? slurm_cell_time_ms(heading + strlen(AS_OF)) : 0,
         .batch_start_timeout_ms = slurm_cell_duration_ms(timeout ?: ""),
+        .has_prolog = prolog && !slurm_cell_is_empty(prolog),
     };
 }
 

@@ -106,7 +106,7 @@ Jobs *slurm_read_jobs(Slurm *slurm, const GPtrArray *nodes, GError **error);
 Jobs *slurm_read_job(Slurm *slurm, const char *id, GError **error);
 
 /* Those of `jobs` whose slurmd answers that it has no batch step for them. It borrows them. A step
- * lasts until slurmctld has heard of its end. */
+ * outlasts its script while it tries to tell slurmctld of the end. */
 GPtrArray *slurm_find_absent_steps(Slurm *slurm, const GPtrArray *jobs, GError **error);
 
 /* Every job that Slurm still remembers, or the one with that `id`. They are not indexed by node. */

@@ -8,35 +8,12 @@ import yaml
 from pytest import approx
 
 from fakes.gce import Gce
+from lab.backup import BACKUP, OTHER_ADDRESS, add_host, on_spare, start_spare
 from lab.cluster import wait_for
 from lab.machines import CONTROLLER_ADDRESS
 from lab.scenes import (finish_jobs, push_settings, start_cloud, start_jobs, sync_for,
                         sync_until_clean)
 from lab.sshd import needs_ssh
-
-OTHER_ADDRESS = "10.77.0.2"
-BACKUP = (f"SlurmctldHost=spare({OTHER_ADDRESS})", "SlurmctldTimeout=3", "MessageTimeout=4",
-          "CommunicationParameters=NoCtldInAddrAny")
-
-
-def add_host(lab, name):
-    lab.command("ip", "address", "add", f"{OTHER_ADDRESS}/16", "dev", "br0")
-    with open("/etc/hosts", "a") as hosts:
-        hosts.write(f"{OTHER_ADDRESS} {name}\n")
-
-
-def on_spare(lab, command):
-    """The backup has its own name, pid file and /var/lib."""
-    return ["unshare", "--uts", "--mount", "sh", "-c",
-            f"hostname spare; mount --bind {lab.dir}/spare.pid {lab.dir}/slurm/slurmctld.pid; "
-            f"mount -t tmpfs none /var/lib; exec {command}"]
-
-
-def start_spare(lab):
-    (lab.dir / "spare.pid").touch()
-    subprocess.Popen(on_spare(lab, "slurmctld -D"), stdout=subprocess.DEVNULL,
-                     stderr=subprocess.DEVNULL)
-    wait_for("both", lambda: lab.command("scontrol", "ping", status=None).stdout.count("UP") == 2)
 
 
 def test_jobs_orders_and_cost_outlast_a_takeover_and_the_way_back(lab):

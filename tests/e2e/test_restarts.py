@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from fakes.gce import Gce
+from lab.backup import BACKUP, add_host, on_spare, start_spare
 from lab.cluster import wait_for
 from lab.machines import CONTROLLER_ADDRESS
 from lab.scenes import finish_jobs, start_cloud, start_jobs, start_local, sync_for, wrap_slurm
@@ -24,7 +25,7 @@ def slurmctld_says(lab, pattern):
 
 
 @contextlib.contextmanager
-def restarting(lab):
+def stopping(lab):
     """slurmctld waits for a request that is half sent, and only then saves its state."""
     with socket.create_connection((CONTROLLER_ADDRESS, 6817)) as connection:
         connection.send(b"\0\0")
@@ -33,16 +34,15 @@ def restarting(lab):
         wait_for("slurmctld to begin to stop", lambda: slurmctld_says(lab, "Terminate signal"))
         yield
     lab.slurmctld.wait()
-    lab.start_slurmctld()
 
 
-def start_nodes(lab, **changes):
+def start_nodes(lab, *site, **changes):
     """Only from 23.11 can sstat reach a node whose address slurmctld alone knows."""
     if lab.slurm_version() >= 2311:
-        start_cloud(Gce(lab), QUICK_TO_MISS, nodeset={"max": 3}, **changes)
+        start_cloud(Gce(lab), QUICK_TO_MISS, *site, nodeset={"max": 3}, **changes)
     else:
         here = {"type": "local", "slurmd": shutil.which("slurmd")}
-        start_local(lab, QUICK_TO_MISS, nodeset={"max": 3}, clouds={"here": here}, **changes)
+        start_local(lab, QUICK_TO_MISS, *site, nodeset={"max": 3}, clouds={"here": here}, **changes)
     lab.power_up("n-[1-3]")
 
 
@@ -54,11 +54,10 @@ def submit_as_slurmctld_stops(lab, *options_of_each):
         f"until [ -e {lab.work}/go ]; do /bin/sleep 0.1; done\n"))
     jobs = [lab.submit(NOTES_RESTARTS, *options) for options in options_of_each]
     wait_for("the prologs", lambda: all((lab.work / f"prolog-{job}").exists() for job in jobs))
-    with restarting(lab):
+    with stopping(lab):
         (lab.work / "go").touch()
         wait_for("Slurm to start the jobs", lambda: all(
             slurmctld_says(lab, rf"JobId={job}(_\S+)? is complete") for job in jobs))
-    assert {lab.job(job) for job in jobs} == {"RUNNING"} and not list(lab.work.glob("ran-*"))
     return jobs
 
 
@@ -66,6 +65,8 @@ def test_a_job_that_slurm_never_sent_is_requeued_unless_it_forbids_that(lab):
     start_nodes(lab)
     healthy = start_jobs(lab, "n-1")
     lost, forbids = submit_as_slurmctld_stops(lab, ["--array=4"], ["--no-requeue"])
+    lab.start_slurmctld()
+    assert lab.job(lost) == lab.job(forbids) == "RUNNING" and not list(lab.work.glob("ran-*"))
     lab.start_timer()
     lab.wait_jobs(lost)
     assert (lab.work / f"ran-{lost}").read_text() == "1\n"
@@ -75,18 +76,45 @@ def test_a_job_that_slurm_never_sent_is_requeued_unless_it_forbids_that(lab):
     finish_jobs(lab, healthy)
 
 
-@pytest.mark.parametrize("fate", ["ends", "is-not-heard"])
+def test_a_backup_that_takes_over_requeues_such_a_job(lab):
+    add_host(lab, "spare")
+    start_nodes(lab, *BACKUP, paths={"state": None})
+    start_spare(lab)
+    lab.wait_jobs(lab.submit("sleep 1"))  # The backup's own start is now seconds past.
+    [lost] = submit_as_slurmctld_stops(lab, [])
+    wait_for("the job", lambda: lab.command(*on_spare(lab, f"{lab.bin}/slurmsync"), status=None)
+             and (lab.work / f"ran-{lost}").exists())
+    lab.wait_jobs(lost)
+    assert (lab.work / f"ran-{lost}").read_text() == "1\n"
+
+
+def test_a_job_in_a_slow_prolog_of_the_sites_is_left_alone(lab):
+    lab.command("install", "/dev/stdin", lab.dir / "slow", input=(
+        f"#!/bin/sh\n: >{lab.work}/in-prolog\n"
+        f"until [ -e {lab.work}/go ]; do /bin/sleep 0.1; done\n"))
+    start_nodes(lab, f"Prolog={lab.dir}/slow")
+    job = lab.submit(NOTES_RESTARTS)
+    wait_for("the Prolog", (lab.work / "in-prolog").exists)
+    lab.command("scontrol", "reconfigure")
+    sync_for(lab, 16)
+    (lab.work / "go").touch()
+    lab.wait_jobs(job)
+    assert (lab.work / f"ran-{job}").read_text() == "0\n"
+
+
+@pytest.mark.parametrize("fate", ["ends", "begins", "is-not-heard"])
 def test_a_job_that_did_start_is_not_run_again(lab, fate):
-    """The job ends just before its node is asked, or the node does not answer."""
+    """The job ends before its node is asked, it begins after that, or the node does not answer."""
     start_nodes(lab, paths=wrap_slurm(lab))
     jobs = start_jobs(lab, "n-1")
     lab.stop_slurmctld()
     lab.start_slurmctld()
-    says = {"ends": f": >{lab.work}/stop; until [ -z \"$(squeue -h)\" ]; do sleep 0.1; done; "
-                    f"echo 'sstat: debug:  StepId={jobs[0]}.batch has already completed'",
+    absent = f"echo 'sstat: debug:  StepId={jobs[0]}.batch has already completed'"
+    says = {"ends": f': >{lab.work}/stop; until [ -z "$(squeue -h)" ]; do sleep 0.1; done; {absent}',
+            "begins": f"[ -e {lab.work}/asked ] || {absent}",
             "is-not-heard": "echo 'sstat: error: Socket timed out on send/recv operation'"}[fate]
     (lab.dir / "hook").write_text(
-        f"[ $tool != sstat ] || {{ : >{lab.work}/asked; {says}; exit; }} >&2")
+        f"[ $tool != sstat ] || {{ {says}; : >{lab.work}/asked; exit; }} >&2")
     wait_for("a pass to ask", lambda: lab.sync() and (lab.work / "asked").exists())
     assert lab.job(jobs[0], "RestartCnt") == "0"
     finish_jobs(lab, jobs)
@@ -114,10 +142,11 @@ def test_the_prolog_starts_no_job_while_slurmctld_stops(lab):
     sky.start(sky.machine_of("n-1").ref)
     wait_for("the node", lambda: lab.is_up("n-1"))
     lab.program("prolog", "1m", env={**os.environ, "SLURM_JOB_NODELIST": "n-1"})
-    with restarting(lab), contextlib.suppress(ProcessLookupError, FileNotFoundError):
+    with stopping(lab), contextlib.suppress(ProcessLookupError, FileNotFoundError):
         os.kill(prolog, signal.SIGCONT)
         children = Path(f"/proc/{prolog}/task/{prolog}/children")
         wait_for("it to ask Slurm", lambda: children.read_text() and lab.pids("sinfo"))
+    lab.start_slurmctld()
     lab.start_timer()
     lab.wait_jobs(job)
     kills_prologs_first = lab.slurm_version() > 2411

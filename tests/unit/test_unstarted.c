@@ -8,6 +8,12 @@ static const struct suspect_case {
     const char *state, *reason;
     gint64 next_start_s; /* of another running job, or 0 */
     gboolean is_suspect;
+    enum {
+        PLAIN,
+        HAS_PROLOG,
+        IS_22_05,
+        IS_SILENT
+    } twist;
 } cases[] = {
     { "last-job-is-asked-after", -2, 18, "RUNNING", "None", 0, TRUE },
     { "batch-start-timeout-is-waited-out", -2, 17, "RUNNING", "None", 0, FALSE },
@@ -17,31 +23,50 @@ static const struct suspect_case {
     { "job-just-before-the-last-is-asked-after", -62, 30, "RUNNING", "None", -2, TRUE },
     { "job-of-new-slurmctld-is-left-alone", 1, 30, "RUNNING", "None", 0, FALSE },
     { "job-of-new-slurmctld-hides-nothing", -2, 100, "RUNNING", "None", 70, TRUE },
-    { "prolog-gets-longer", -2, 117, "RUNNING", "Prolog", 0, FALSE },
-    { "prolog-that-never-began-is-asked-after", -2, 118, "RUNNING", "Prolog", 0, TRUE },
+    { "prolog-gets-longer", -2, 297, "RUNNING", "Prolog", 0, FALSE },
+    { "prolog-that-never-began-is-asked-after", -2, 298, "RUNNING", "Prolog", 0, TRUE },
+    { "prolog-that-slurm-does-not-show-gets-longer", -2, 297, "RUNNING", "None", 0, FALSE,
+      HAS_PROLOG },
+    { "short-outage-of-22.05-hides-nothing", -600, 100, "RUNNING", "None", 0, TRUE, IS_22_05 },
+    { "step-of-22.05-may-have-given-up", -7200, 100, "RUNNING", "None", 0, FALSE, IS_22_05 },
+    { "silent-node-is-not-asked", -2, 18, "RUNNING", "None", 0, FALSE, IS_SILENT },
     { "booting-job-is-left-alone", -2, 30, "CONFIGURING", "None", -1, FALSE },
     { "suspended-job-is-left-alone", -2, 30, "SUSPENDED", "None", -1, FALSE },
 };
 
+static Job *add_job(Jobs *jobs, const char *state, const char *reason, gint64 start_s)
+{
+    Job *job = jobs_add(jobs, "7", "site1", NULL);
+
+    job->state = g_strdup(state);
+    job->reason = g_strdup(reason);
+    job->start_ms = RESTART + start_s * SECOND_MS;
+    return job;
+}
+
 static void test_suspect(const void *data)
 {
     const struct suspect_case *c = data;
-    const Config config = { .interval_ms = 30 * SECOND_MS };
-    const Slurmctld slurmctld = { 2605, RESTART, 10 * SECOND_MS };
-    Job job = { .state = (char *)c->state,
-                .reason = (char *)c->reason,
-                .start_ms = RESTART + c->start_s * SECOND_MS };
-    Job next = { .state = "RUNNING", .start_ms = RESTART + c->next_start_s * SECOND_MS };
-    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_autoptr(GPtrArray) nodesets = g_ptr_array_new();
+    const Config config = { .interval_ms = 30 * SECOND_MS, .nodesets = nodesets };
+    g_autoptr(Jobs) queue = jobs_new();
+    const Slurmctld slurmctld = { .version = c->twist == IS_22_05 ? 2205 : 2605,
+                                  .configured_ms = RESTART,
+                                  .batch_start_timeout_ms = 10 * SECOND_MS,
+                                  .has_prolog = c->twist == HAS_PROLOG };
+    Node node = { .flags = c->twist == IS_SILENT ? NODE_NOT_RESPONDING : NODE_BUSY };
+    g_autoptr(GHashTable) nodes = index_new();
+    const Job *job = add_job(queue, c->state, c->reason, c->start_s);
 
-    g_ptr_array_add(all, &job);
+    index_put(nodes, "site1", &node);
     if (c->next_start_s)
-        g_ptr_array_add(all, &next);
+        add_job(queue, "RUNNING", "None", c->next_start_s);
 
-    g_autoptr(GPtrArray) suspects = unstarted_suspects(&config, &slurmctld, &(Jobs){ .all = all },
-                                                       RESTART + c->now_s * SECOND_MS);
+    const UnstartedView view = { &config, &slurmctld, &(Snapshot){ .by_name = nodes }, queue,
+                                 RESTART + c->now_s * SECOND_MS };
+    g_autoptr(GPtrArray) suspects = unstarted_suspects(&view);
 
-    g_assert_cmpint(g_ptr_array_find(suspects, &job, NULL), ==, c->is_suspect);
+    g_assert_cmpint(g_ptr_array_find(suspects, job, NULL), ==, c->is_suspect);
 }
 
 int main(int argc, char **argv)
