@@ -79,6 +79,10 @@ static Needs slurm_needs(const Target *target)
     /* With this flag, a reconfigure prefers the partitions in memory to those of the file. */
     if (site_list_has(site_setting(target->site, "ReconfigFlags"), "KeepPartInfo"))
         return NEEDS_RESTART;
+    /* From 23.11 a reconfigure starts each slurmd anew, and a job that is still in its Prolog ten
+     * seconds later never starts. */
+    if (target->version >= 2311 && site_setting(target->site, "Prolog"))
+        return NEEDS_RESTART;
     return NEEDS_RECONFIGURE;
 }
 

@@ -107,6 +107,8 @@ def test_restart_or_reconfigure(lab):
     lab.stop_slurmctld()
     lab.start_slurmctld()
     assert needs(max=3, idle="8m") == "nothing"
+    lab.write_site("Prolog=/bin/true", local=True)
+    assert needs(max=3) == ("restart" if lab.slurm_version() >= 2311 else "reconfigure")
 
     lab.power_up("n-3")
     lab.write_cluster(clouds={"here": {"type": "local"}}, nodesets={"n": {"max": 2}})
