@@ -384,13 +384,14 @@ class Gce(FakeCloud):
                                 f"The zone '{zone}' does not have enough resources available."))
 
     def bulk_insert(self, request: Request, zone: str) -> Resource:
-        properties, names = self.properties_of(request), list(request.json["perInstanceProperties"])
+        properties, instances = self.properties_of(request), request.json["perInstanceProperties"]
+        names = list(instances)
         if not int(request.json["count"]) == len(names) <= 5000:
             raise invalid("resource.count", request.json["count"])
         for name in names:
             if not re.fullmatch(NAME, name):
                 raise invalid("resource.name", name)
-            hostname = request.json["perInstanceProperties"][name].get("hostname")
+            hostname = instances[name].get("hostname")
             if hostname is not None and not re.fullmatch(rf"{NAME}(\.{NAME})+", hostname):
                 raise invalid("resource.hostname", hostname)
             if name in self.machines:
@@ -399,8 +400,7 @@ class Gce(FakeCloud):
         self.check_up_front(zone, properties, len(names), least)
         most = min(len(names), self.reservations.admit(zone, properties, least))
         operation = self.new_operation(zone, "bulkInsert", operationGroupId=str(uuid.uuid4()))
-        self.make_machines(operation, zone, request.json["perInstanceProperties"], least, most,
-                           properties)
+        self.make_machines(operation, zone, instances, least, most, properties)
         return operation
 
     def new_machine(self, name: str, zone: str, properties: Resource,
