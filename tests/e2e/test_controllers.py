@@ -1,6 +1,5 @@
 """A backup controller takes over, a staging copy starts, and a controller moves."""
 import shutil
-import subprocess
 import threading
 import time
 

@@ -111,7 +111,8 @@ def test_a_job_that_did_start_is_not_run_again(lab, fate):
     lab.stop_slurmctld()
     lab.start_slurmctld()
     absent = f"echo 'sstat: debug:  StepId={jobs[0]}.batch has already completed'"
-    says = {"ends": f': >{lab.work}/stop; until [ -z "$(squeue -h)" ]; do sleep 0.1; done; {absent}',
+    ends = f': >{lab.work}/stop; until [ -z "$(squeue -h)" ]; do sleep 0.1; done'
+    says = {"ends": f"{ends}; {absent}",
             "begins": f"[ -e {lab.work}/asked ] || {absent}",
             "is-not-heard": "echo 'sstat: error: Socket timed out on send/recv operation'"}[fate]
     (lab.dir / "hook").write_text(
