@@ -14,6 +14,7 @@
 #define LONGEST_PASS_GAP_MS (5 * SECOND_MS)
 #define RESUME_PATIENCE_MS (45 * SECOND_MS) /* Slurm looks every ten seconds */
 #define EPILOG_PATIENCE_MS (2 * MINUTE_MS)
+#define DRAIN_PATIENCE_MS (5 * SECOND_MS)
 
 typedef struct {
     Admin *admin;
@@ -219,6 +220,17 @@ static const Node *await_epilog(Trial *trial)
     return node;
 }
 
+/* If a Prolog fails, slurmd ends the job first, and only then has its node drained. */
+static const Node *await_drain(Trial *trial, const Node *node)
+{
+    gint64 deadline_ms = world_now_ms(trial->admin->world) + DRAIN_PATIENCE_MS;
+
+    while (node && !node_reason(node) && world_now_ms(trial->admin->world) < deadline_ms &&
+           !admin_is_interrupted())
+        node = observe(trial);
+    return node;
+}
+
 static gboolean run_command(Trial *trial, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -231,6 +243,8 @@ static gboolean run_command(Trial *trial, GError **error)
 
     const Node *node = await_epilog(trial);
 
+    if (cause)
+        node = await_drain(trial, node);
     if (admin_is_interrupted())
         return fail(error, "interrupted");
     return trial_job_judge(&trial->job, trial->admin, cause, node, error);

@@ -4,7 +4,7 @@ import pytest
 from fakes.gce import Gce
 from lab.accounting import needs_accounting, sacctmgr, start_accounting
 from lab.cluster import wait_for
-from lab.scenes import start_cloud
+from lab.scenes import start_cloud, wrap_slurm
 
 
 @needs_accounting
@@ -48,6 +48,16 @@ def test_try_names_a_site_script_that_the_image_lacks(lab, setting, more):
              lambda: lab.sync() and lab.state("n-2") == {"idle", "powered_down"})
     lab.machines.install(script.name, "")
     assert lab.admin_json("try", "n")["passed"]
+
+
+def test_try_names_a_prolog_whose_failure_slurm_hears_of_after_the_jobs_end(lab):
+    paths = wrap_slurm(lab)
+    lab.command("install", "/dev/stdin", f"{paths['slurm_bin']}/srun", input=(
+        '#!/bin/sh\nPATH=/usr/bin:/bin\n[ "$1" != --test-only ] || exit 0\n'
+        "setsid -f sh -c 'sleep 2; scontrol update nodename=n-2 state=drain reason=Prolog\\ error' "
+        ">/dev/null 2>&1\nexit 1\n"))
+    start_cloud(Gce(lab), "Prolog=/bin/false", paths=paths)
+    assert "n-2 lacks the site's Prolog" in lab.admin_json("try", "n", status=1)["cause"]
 
 
 def test_try_names_nat(lab):
