@@ -28,6 +28,11 @@ gboolean node_is_plainly_off(const Node *node)
     return (node->flags & ~NODE_NOT_RESPONDING) == (NODE_IDLE | NODE_POWERED_DOWN);
 }
 
+gboolean node_is_open_to_jobs(const Node *node)
+{
+    return !(node->flags & (OUT_OF_SERVICE | NODE_BUSY));
+}
+
 /* Slurm never drains a node for a reason that it gives with DOWN, so such a drain is someone's. */
 CauseCode node_cause(const Node *node)
 {

@@ -41,6 +41,9 @@ gboolean node_has_job(const Node *node);
 /* Powered down, and with nothing else to say of it. */
 gboolean node_is_plainly_off(const Node *node);
 
+/* It has no job, and is neither down nor drained. */
+gboolean node_is_open_to_jobs(const Node *node);
+
 /* Why it is down or drained, if that is by us, or by Slurm for a failed instance. An
  * administrator's down or drain always brings its own reason, and gives CAUSE_NONE. */
 CauseCode node_cause(const Node *node);

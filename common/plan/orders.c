@@ -11,7 +11,7 @@ static gboolean is_up_and_lost(const NodeContext *c)
 
 static gboolean is_open_to_jobs(const NodeContext *c)
 {
-    return c->unwanted && !(c->node->flags & (NODE_DRAIN | NODE_DOWN | NODE_BUSY));
+    return c->unwanted && node_is_open_to_jobs(c->node);
 }
 
 /* An instance that stays still needs its address set, and its key pushed. */

@@ -26,6 +26,18 @@ static gboolean skips_cooldown(const Node *node)
     return cause_has(node->reason_code, CAUSE_SKIPS_COOLDOWN);
 }
 
+/* Slurm gives a node jobs the moment its SuspendTimeout ends, and the power-down has ended any
+ * drain that it had. So the drain cannot wait until the node is off. */
+static gboolean needs_drain_for_suspension(const NodeContext *c)
+{
+    return c->suspension && c->power == POWERING_DOWN && node_is_open_to_jobs(c->node);
+}
+
+static void drain_for_suspension(const NodeContext *c)
+{
+    context_act(c, ACT_DRAIN, NULL, cause_copy(&c->suspension->cause));
+}
+
 static void delete_failed(const NodeContext *c)
 {
     Action *action = context_act(c, ACT_DELETE, c->live, cause_from_reason(c->node->reason));
@@ -48,6 +60,9 @@ void powered_down_end_launch(const NodeContext *c)
         context_act(c, ACT_STOP, c->live, cause_plain(CAUSE_POWERED_DOWN));
     else
         context_act(c, ACT_DELETE, c->live, cause_plain(CAUSE_POWERED_DOWN));
+
+    if (needs_drain_for_suspension(c))
+        drain_for_suspension(c);
 }
 
 /* Such a host may still be shutting down, although no listing shows it. */
@@ -59,6 +74,13 @@ static gboolean may_be_standing_host(const NodeContext *c)
     return FALSE;
 }
 
+/* A job that began under the old definition would be requeued when Slurm reads the new one. */
+static gboolean awaits_restart(const NodeContext *c)
+{
+    return node_cause(c->node) == CAUSE_NEW_DEFINITION &&
+           c->view->controller_started_ms <= c->node->reason_ms;
+}
+
 /* SuspendTimeout only gives an instance time to go. But ending it early also ends a DOWN or a
  * DRAIN, so the node must have none that is worth keeping. */
 static gboolean may_end_suspend_timeout(const NodeContext *c)
@@ -68,17 +90,17 @@ static gboolean may_end_suspend_timeout(const NodeContext *c)
     if (c->view->pass != PASS_SYNC || c->launches || evidence_find_adoptable(c) ||
         may_be_standing_host(c))
         return FALSE;
-    if (flags & (NODE_COMPLETING | NODE_DRAIN))
+    if ((flags & NODE_COMPLETING) || awaits_restart(c))
         return FALSE;
     /* Until the next pass drained it, Slurm could give it a job that cannot get an instance. */
     if (c->suspension && !c->suspension->may_probe)
         return FALSE;
-    return !(flags & NODE_DOWN) || skips_cooldown(c->node);
+    return !(flags & (NODE_DOWN | NODE_DRAIN)) || skips_cooldown(c->node);
 }
 
 static void keep_from_jobs(const NodeContext *c, CauseCode cause)
 {
-    if (!(c->node->flags & (NODE_DRAIN | NODE_DOWN | NODE_BUSY)))
+    if (node_is_open_to_jobs(c->node))
         context_act(c, ACT_DRAIN, NULL, cause_plain(cause));
 }
 
@@ -109,6 +131,8 @@ void powering_down_plan(const NodeContext *c)
         keep_from_jobs(c, cause_to_keep_from_jobs(c));
     else if (may_end_suspend_timeout(c))
         context_act(c, ACT_MARK_POWERED_DOWN, NULL, cause_plain(CAUSE_NO_INSTANCE));
+    else if (needs_drain_for_suspension(c))
+        drain_for_suspension(c);
     else
         context_act(c, ACT_NO_OP, NULL, cause_new(CAUSE_NO_INSTANCE, ", and is powering down"));
 }
@@ -125,7 +149,7 @@ static void plan_suspended(const NodeContext *c)
             context_act(c, ACT_RETURN_TO_SERVICE, NULL, cause_plain(CAUSE_PROBE));
         context_act(c, ACT_POWER_UP, NULL, cause_plain(CAUSE_PROBE));
     } else if (is_off) {
-        context_act(c, ACT_DRAIN, NULL, cause_copy(&suspension->cause));
+        drain_for_suspension(c);
     }
 }
 
@@ -139,13 +163,6 @@ static void plan_failed(const NodeContext *c)
 
     context_act(c, ACT_RETURN_TO_SERVICE, NULL,
                 cause_new(CAUSE_READY_AGAIN, "; its reason was: %s", former.text));
-}
-
-/* A job that began under the old definition would be requeued when Slurm reads the new one. */
-static gboolean awaits_restart(const NodeContext *c)
-{
-    return node_cause(c->node) == CAUSE_NEW_DEFINITION &&
-           c->view->controller_started_ms <= c->node->reason_ms;
 }
 
 void powered_down_plan(const NodeContext *c)
@@ -180,9 +197,10 @@ static void drain_nodeset(Plan *plan, const NodeSet *nodeset)
             continue;
 
         const NodeContext c = context_of(plan, kept_name);
+        gboolean is_planned = g_hash_table_contains(plan->planned, name);
 
-        if (node_is_plainly_off(c.node))
-            context_act(&c, ACT_DRAIN, NULL, cause_copy(&c.suspension->cause));
+        if (node_is_plainly_off(c.node) || (!is_planned && needs_drain_for_suspension(&c)))
+            drain_for_suspension(&c);
     }
 }
 

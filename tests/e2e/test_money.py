@@ -18,7 +18,7 @@ from fakes.gce import Gce
 from lab.cluster import wait_for
 from lab.history import APRIL, DAY, HOUR, MINUTE, simulate_month, with_history
 from lab.scenes import (SMALL, finish_jobs, resume, start_by_hand, start_cloud, start_jobs,
-                        start_local, suspend, sync_for, sync_until_clean, unwant, want)
+                        start_local, suspend, sync_for, sync_until_clean, unwant, wait_all, want)
 
 PARTS = ("working", "idle", "booting", "failed_boots", "held")
 NASTY = ['<script>alert(1)</script>', '=cmd|"/c"!A1', "it's \"x\", &amp; y"]
@@ -80,7 +80,8 @@ def test_fifty_resumes_at_once_keep_to_the_hourly_budget(lab):
 def test_under_an_endless_queue_the_spend_stops_and_no_job_ends(lab):
     """A node costs 1 a second, and a job takes 4 seconds."""
     sky = Gce(lab)
-    start_cloud(sky, budget={"monthly": 40}, nodeset={"min": 1, "offers": [priced(sky, 3600)]})
+    start_cloud(sky, budget={"monthly": 40}, timeouts={"suspend": "8s"},
+                nodeset={"min": 1, "offers": [priced(sky, 3600)]})
     lab.submit("echo >>began; sleep 4; echo >>ended", "--array=1-500", "--time=1")
     wait_for("a job", (lab.work / "began").exists)
     status, = lab.admin_json("status")["budgets"]
@@ -88,12 +89,39 @@ def test_under_an_endless_queue_the_spend_stops_and_no_job_ends(lab):
     lab.start_timer()
     wait_for("the instances to go", lambda: not sky.nodes(), 120)
     began = (lab.work / "began").read_text()
+    wait_all(lab, "n-[1-2]", "powered_down")
     sync_for(lab, 3)
+    assert "fail-node" not in lab.log()
     assert began == (lab.work / "began").read_text() == (lab.work / "ended").read_text()
     status, = lab.admin_json("status")["budgets"]
     # Each of two nodes may go on for a pass, a job, and its power-down.
     assert 40 <= status["spent"] < 40 + 2 * 15 and status["nearly_spent"] and not sky.nodes()
     assert "of the month's 40.00 is spent" in lab.admin("status").stdout
+
+
+def test_a_node_that_a_spent_month_powers_down_takes_no_waiting_job(lab):
+    """No pass runs while it powers down, and the job would end if it were given the node."""
+    sky = Gce(lab)
+    start_cloud(sky, timeouts={"suspend": "8s"},
+                nodeset={"max": 1, "offers": [priced(sky, 3600)], "budget": {"monthly": 3}})
+    jobs = start_jobs(lab, "n-1")
+    waiting = lab.submit("true", "--no-requeue", "--exclusive")
+    wait_for("the budget to go", lambda: lab.sync() and "drain" in lab.state("n-1"))
+    finish_jobs(lab, jobs)
+    wait_for("the node to be off", lambda: "powered_down" in lab.state("n-1"))
+    assert lab.state("n-1") == {"idle", "drain", "powered_down"}
+    assert lab.job(waiting, "State") == "PENDING"
+
+
+def test_a_node_whose_instance_filled_the_hourly_budget_is_soon_back(lab):
+    sky = Gce(lab)
+    start_cloud(sky, timeouts={"suspend": "1h"},
+                nodeset={"max": 1, "offers": [priced(sky, 1)], "budget": {"hourly": 1}})
+    finish_jobs(lab, start_jobs(lab, "n-1"))
+    lab.update("n-1", "state=power_down")
+    lab.wait_state("n-1", "powering_down", "drain")
+    lab.start_timer()
+    finish_jobs(lab, start_jobs(lab, "n-1"))
 
 
 def test_a_spent_month_starts_nothing_and_ends_no_job(lab):

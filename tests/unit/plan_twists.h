@@ -210,6 +210,15 @@ static void ten_spent(Scene *scene)
     g_ptr_array_add(scene->charges, charge);
 }
 
+/* The pass is not over that node. */
+static void ten_spent_and_another_going_down(Scene *scene)
+{
+    g_autoptr(GPtrArray) names = hostlist_expand("n-3", NULL);
+
+    ten_spent(scene);
+    snapshot_add(scene->slurm, names, &(Node){ GOING_DOWN });
+}
+
 static void one_job(Scene *scene)
 {
     jobs_add(scene->jobs, "7", "n-[2-4]", NULL);
