@@ -49,13 +49,21 @@ static gboolean may_have_ended_unheard(const UnstartedView *view, const Job *job
     return view->slurmctld->version < 2411 && view->now_ms - job->start_ms >= STEP_GIVES_UP_MS;
 }
 
+/* Slurm counts the wait against the job's time limit, and a job that has timed out is lost. */
+static gint64 prolog_allowance_ms(const Job *job)
+{
+    if (job->end_ms <= job->start_ms)
+        return PROLOG_MS;
+    return MIN(PROLOG_MS, (job->end_ms - job->start_ms) / 2);
+}
+
 /* When the job's node must have its script. */
 static gint64 due_ms(const Slurmctld *slurmctld, const Job *job)
 {
     gint64 allowed_ms = slurmctld->batch_start_timeout_ms + MESSAGE_MS;
 
     if (slurmctld->has_prolog || same(job->reason, "Prolog"))
-        allowed_ms = MAX(allowed_ms, PROLOG_MS);
+        allowed_ms = MAX(allowed_ms, prolog_allowance_ms(job));
     return MAX(job->start_ms + allowed_ms, slurmctld->configured_ms);
 }
 

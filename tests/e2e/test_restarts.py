@@ -88,6 +88,16 @@ def test_a_backup_that_takes_over_requeues_such_a_job(lab):
     assert (lab.work / f"ran-{lost}").read_text() == "1\n"
 
 
+def test_with_a_prolog_a_short_job_is_requeued_before_it_times_out(lab):
+    start_nodes(lab, "Prolog=/bin/true")
+    [lost] = submit_as_slurmctld_stops(lab, ["--time=1"])
+    lab.start_slurmctld()
+    lab.start_timer()
+    wait_for("the job", (lab.work / f"ran-{lost}").exists, 120)
+    lab.wait_jobs(lost)
+    assert (lab.work / f"ran-{lost}").read_text() == "1\n"
+
+
 def test_a_job_in_a_slow_prolog_of_the_sites_is_left_alone(lab):
     lab.command("install", "/dev/stdin", lab.dir / "slow", input=(
         f"#!/bin/sh\n: >{lab.work}/in-prolog\n"

@@ -14,6 +14,7 @@ static const struct suspect_case {
         IS_22_05,
         IS_SILENT
     } twist;
+    gint64 time_limit_s; /* or 0 */
 } cases[] = {
     { "last-job-is-asked-after", -2, 18, "RUNNING", "None", 0, TRUE },
     { "batch-start-timeout-is-waited-out", -2, 17, "RUNNING", "None", 0, FALSE },
@@ -27,6 +28,9 @@ static const struct suspect_case {
     { "prolog-that-never-began-is-asked-after", -2, 298, "RUNNING", "Prolog", 0, TRUE },
     { "prolog-that-slurm-does-not-show-gets-longer", -2, 297, "RUNNING", "None", 0, FALSE,
       HAS_PROLOG },
+    { "short-job-is-asked-after-in-time", -2, 58, "RUNNING", "Prolog", 0, TRUE, PLAIN, 120 },
+    { "short-job-gives-its-prolog-half", -2, 57, "RUNNING", "Prolog", 0, FALSE, PLAIN, 120 },
+    { "long-job-waits-no-longer", -2, 298, "RUNNING", "Prolog", 0, TRUE, PLAIN, 3600 },
     { "short-outage-of-22.05-hides-nothing", -600, 100, "RUNNING", "None", 0, TRUE, IS_22_05 },
     { "step-of-22.05-may-have-given-up", -7200, 100, "RUNNING", "None", 0, FALSE, IS_22_05 },
     { "silent-node-is-not-asked", -2, 18, "RUNNING", "None", 0, FALSE, IS_SILENT },
@@ -56,8 +60,10 @@ static void test_suspect(const void *data)
                                   .has_prolog = c->twist == HAS_PROLOG };
     Node node = { .flags = c->twist == IS_SILENT ? NODE_NOT_RESPONDING : NODE_BUSY };
     g_autoptr(GHashTable) nodes = index_new();
-    const Job *job = add_job(queue, c->state, c->reason, c->start_s);
+    Job *job = add_job(queue, c->state, c->reason, c->start_s);
 
+    if (c->time_limit_s)
+        job->end_ms = job->start_ms + c->time_limit_s * SECOND_MS;
     index_put(nodes, "site1", &node);
     if (c->next_start_s)
         add_job(queue, "RUNNING", "None", c->next_start_s);
