@@ -137,6 +137,18 @@ void powering_down_plan(const NodeContext *c)
         context_act(c, ACT_NO_OP, NULL, cause_new(CAUSE_NO_INSTANCE, ", and is powering down"));
 }
 
+static gboolean has_cooled_down(const NodeContext *c)
+{
+    return view_age_ms(c->view, c->node->reason_ms) >= c->view->config->cooldown_ms;
+}
+
+/* After its cooldown only the suspension keeps a failed node out, so its reason must say that. */
+static gboolean has_outdated_reason(const NodeContext *c)
+{
+    return node_is_failed(c->node) && has_cooled_down(c) &&
+           node_cause(c->node) != c->suspension->cause.code;
+}
+
 /* A job of several nodes could never be the probe, so we power a node up ourselves. */
 static void plan_suspended(const NodeContext *c)
 {
@@ -148,15 +160,14 @@ static void plan_suspended(const NodeContext *c)
         if (is_failed)
             context_act(c, ACT_RETURN_TO_SERVICE, NULL, cause_plain(CAUSE_PROBE));
         context_act(c, ACT_POWER_UP, NULL, cause_plain(CAUSE_PROBE));
-    } else if (is_off) {
+    } else if (is_off || has_outdated_reason(c)) {
         drain_for_suspension(c);
     }
 }
 
 static void plan_failed(const NodeContext *c)
 {
-    if (!skips_cooldown(c->node) &&
-        view_age_ms(c->view, c->node->reason_ms) < c->view->config->cooldown_ms)
+    if (!skips_cooldown(c->node) && !has_cooled_down(c))
         return;
 
     g_auto(Cause) former = cause_from_reason(c->node->reason);

@@ -124,6 +124,21 @@ def test_a_node_whose_instance_filled_the_hourly_budget_is_soon_back(lab):
     finish_jobs(lab, start_jobs(lab, "n-1"))
 
 
+def test_a_failed_node_that_a_spent_month_keeps_out_says_so_and_returns(lab):
+    sky = Gce(lab)
+    start_cloud(sky, sync={"cooldown": "2s"},
+                nodeset={"offers": [priced(sky, 3600)], "budget": {"monthly": 1}})
+    jobs = start_jobs(lab, "n-1")
+    lab.update("n-2", "state=down", "reason=Not responding")
+    wait_for("the reason", lambda: lab.sync() and "is spent" in lab.node("n-2", "Reason"))
+    finish_jobs(lab, jobs)
+    lab.write_cluster(clouds={"sky": sky.account()},
+                      nodesets={"n": {"max": 2, "shape": SMALL, "offers": [priced(sky, 3600)]}})
+    lab.generate()
+    lab.start_timer()
+    finish_jobs(lab, start_jobs(lab, "n-2"))
+
+
 def test_a_spent_month_starts_nothing_and_ends_no_job(lab):
     sky = Gce(lab)
     start_cloud(sky, nodeset={"max": 3, "offers": [priced(sky, 3600)], "budget": {"monthly": 3}})

@@ -202,6 +202,12 @@ static void all_offers_in_backoff(Scene *scene)
     add_backoff(scene, 1, 1);
 }
 
+static void reason_is_new_in_backoff(Scene *scene)
+{
+    reason_is_new(scene);
+    all_offers_in_backoff(scene);
+}
+
 static void ten_spent(Scene *scene)
 {
     Charge *charge = g_new(Charge, 1);
