@@ -20,7 +20,11 @@ delay_registration() {
         # shellcheck disable=SC2016
         timeout --foreground 300 sh -c 'exec >"$0"; rm "$0"; sleep 4; echo 0 && : >"$1"' \
             "$fifo" "${3:-/dev/null}"
-        # A FIFO with no writer would stop slurmd for ever. A later call may have made another.
-        if [ -p "$fifo" ] && [ "$(stat -c %i "$fifo")" = "$inode" ]; then rm "$fifo"; fi
+        remove_fifo
     ) </dev/null >/dev/null 2>&1 &
+}
+
+# A FIFO with no writer would stop slurmd for ever. A later call may have made another.
+remove_fifo() {
+    if [ -p "$fifo" ] && [ "$(stat -c %i "$fifo")" = "$inode" ]; then rm -f "$fifo"; fi
 }

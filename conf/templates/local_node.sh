@@ -5,7 +5,8 @@ run_local_node() {
     slurm_conf=$1 slurmd=$2 pid_file=$3 node=$4
     [ -z "$slurm_conf" ] || export SLURM_CONF="$slurm_conf"
     trap exit TERM
-    trap 'trap "" TERM; kill 0' EXIT
+    # The signal can end the delay before that has set its own trap.
+    trap 'trap "" TERM; kill 0; remove_fifo' EXIT
 
     # Slurm ignores a node that seems to have booted before it asked, and counts in whole seconds.
     sleep 1

@@ -93,7 +93,12 @@ def test_only_a_machine_with_no_boot_of_its_own_reports_one(lab, any_cloud):
         assert ("-b" in Path(f"/proc/{pid}/cmdline").read_text().split("\0")) != sky.own_boot
 
 
-@pytest.mark.parametrize("first_run, runs", [("true", 1), ("cat {pid_file}; sleep 1", 4)])
+KILLS_THE_DELAY = "kill -KILL $(tr ' ' '\\n' </proc/$PPID/task/$PPID/children | grep -vx $$)"
+
+
+@pytest.mark.parametrize("first_run, runs", [
+    ("true", 1), ("cat {pid_file}; sleep 1", 4), (f"{KILLS_THE_DELAY}; sleep 1", 4)],
+    ids=["ends-at-once", "registers", "delay-cannot-clean-up"])
 def test_a_local_slurmd_that_cannot_stay_up_is_given_up(lab, first_run, runs):
     """One that ends before it can register is not tried again."""
     pid_file = lab.dir / "slurm/n-1.pid"
