@@ -6,6 +6,8 @@
 /* Past this, asking for everything is no slower. */
 #define MAX_FILTER (4 * KIB)
 
+#define BETWEEN_REASONS " : "
+
 static const struct {
     const char *word;
     NodeFlag flag;
@@ -40,6 +42,20 @@ static unsigned parse_state(const char *text)
     return flags;
 }
 
+/* Without accounting, Slurm 24.11 keeps a node's reason when the node returns to service. It later
+ * appends its own on setting the node DOWN, and only a drain keeps the earlier one in force. */
+static char *parse_reason(char *text, unsigned flags)
+{
+    char *appended = g_strrstr(text, BETWEEN_REASONS);
+
+    if (same(text, "none") || same(text, "(null)") || !text[0])
+        return NULL;
+    if (!appended || (flags & NODE_DRAIN))
+        return text;
+    appended += strlen(BETWEEN_REASONS);
+    return cause_has(cause_of_reason(appended), CAUSE_SLURM_SETS_DOWN) ? appended : text;
+}
+
 Snapshot *slurm_parse_nodes(const GPtrArray *cells, GError **error)
 {
     g_autoptr(Snapshot) snapshot = snapshot_new();
@@ -49,8 +65,8 @@ Snapshot *slurm_parse_nodes(const GPtrArray *cells, GError **error)
         char *const *row = (char *const *)cells->pdata + i;
         g_autoptr(Hostlist) list = hostlist_parse(row[1], error);
         guint64 seconds = g_ascii_strtoull(row[2], NULL, 10);
-        gboolean has_reason = !same(row[3], "none") && !same(row[3], "(null)") && row[3][0];
-        const Node node = { parse_state(row[0]), has_reason ? row[3] : NULL,
+        unsigned flags = parse_state(row[0]);
+        const Node node = { flags, parse_reason(row[3], flags),
                             (gint64)MIN(seconds, G_MAXUINT32) * SECOND_MS };
 
         if (!list || !hostlist_add_size(list, &size, error))

@@ -100,6 +100,17 @@ def test_failing_boots_pause_their_node_set_until_a_probe_boots(lab, any_cloud):
     assert len(healthy.calls("create")) == 1 and not healthy.calls("delete")
 
 
+def test_a_drain_that_has_ended_keeps_no_failed_node_out(lab, any_cloud):
+    """Slurm 24.11 still has the drain's reason when it sets the node down."""
+    sky = start_cloud(any_cloud(lab), timeouts={"resume": "8s"}, sync={"cooldown": "1s"})
+    sky.boots = False
+    lab.update("n-1", "state=drain", "reason=by hand")
+    lab.update("n-1", "state=resume")
+    lab.update("n-1", "state=power_up")
+    lab.wait_state("n-1", "down")
+    wait_for("the node to return", lambda: lab.sync() and "down" not in lab.state("n-1"))
+
+
 def test_a_node_that_is_still_working_keeps_its_machine(lab, any_cloud):
     for name, text in (("epilog", f"[ $SLURMD_NODENAME != n-3 ] || until [ -e {lab.work}/tidy ]; "
                                   "do sleep 0.3; done"), ("reboot", f"touch {lab.work}/reboot")):

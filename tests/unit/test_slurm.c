@@ -21,6 +21,30 @@ static void test_snapshot(void)
     g_assert_cmpint(node_power(snapshot_find(snapshot, "n4")), ==, POWER_UNKNOWN);
 }
 
+static const struct reason_case {
+    const char *name, *state, *reason;
+    CauseCode cause;
+} appended_reasons[] = {
+    { "to-ours", "down", "slurmburst: paused by teardown : ResumeTimeout reached",
+      CAUSE_RESUME_TIMEOUT },
+    { "to-its-own", "down", "Not responding : Not responding", CAUSE_NOT_RESPONDING },
+    { "to-a-drain-that-ended", "down", "by hand : Not responding", CAUSE_NOT_RESPONDING },
+    { "to-a-drain", "down+drain", "by hand : Not responding", CAUSE_NONE },
+    { "to-our-drain", "down+drain", "slurmburst: paused by teardown : Not responding",
+      CAUSE_TEARDOWN },
+    { "by-the-administrator", "down", "ticket 7 : Prolog error", CAUSE_NONE },
+};
+
+static void test_appended_reason(const void *data)
+{
+    const struct reason_case *c = data;
+    g_autofree char *row = g_strdup_printf("%s@x@n1@x@0@x@%s@x@\n", c->state, c->reason);
+    g_autoptr(GPtrArray) cells = slurm_parse_table(row, "@x@", 4, NULL);
+    g_autoptr(Snapshot) snapshot = slurm_parse_nodes(cells, NULL);
+
+    g_assert_cmpint(node_cause(snapshot_find(snapshot, "n1")), ==, c->cause);
+}
+
 static void test_rows_share_a_limit(void)
 {
     g_autoptr(GError) error = NULL;
@@ -110,6 +134,7 @@ int main(int argc, char **argv)
     g_test_add_func("/slurm/cut-table", test_cut_table);
     g_test_add_func("/slurm/site", test_site);
     g_test_add_func("/slurm/owner", test_owner);
+    ADD_CASES("/slurm/reason-appended/", appended_reasons, test_appended_reason);
     ADD_CASES("/slurm/resume-file/", resume_cases, test_resume_file);
     return g_test_run();
 }
