@@ -119,6 +119,14 @@ static void add_action(Plan *plan, ActionKind kind, Maintenance *maintenance, Ca
     actions_add(plan->actions, kind, maintenance->name, cause)->maintenance = maintenance;
 }
 
+static void unreserve_unwanted(Plan *plan, MaintenanceKind kind, GHashTable *wanted_by_name)
+{
+    EACH (const Maintenance, each, plan->view->maintenances)
+        if (each->kind == kind && !g_hash_table_contains(wanted_by_name, each->name))
+            add_action(plan, ACT_UNRESERVE, maintenance_from_name(each->name),
+                       cause_plain(CAUSE_NO_END));
+}
+
 void maintenance_plan(Plan *plan)
 {
     const View *view = plan->view;
@@ -137,10 +145,11 @@ void maintenance_plan(Plan *plan)
         lacks_one |= !g_hash_table_contains(existing, each->name);
 
     /* When an end has moved, the old reservation stays until Slurm has the new one. */
-    EACH (const Maintenance, each, view->maintenances)
-        if (!lacks_one && !g_hash_table_contains(by_name, each->name))
-            add_action(plan, ACT_UNRESERVE, maintenance_from_name(each->name),
-                       cause_plain(CAUSE_NO_END));
+    if (!lacks_one) {
+        /* Nodes that have instances are freed first, or a waiting job could power up another. */
+        unreserve_unwanted(plan, MAINTENANCE_OF_BATCH, by_name);
+        unreserve_unwanted(plan, MAINTENANCE_OF_NODESET, by_name);
+    }
     EACH (Maintenance, each, wanted) {
         const Maintenance *present = g_hash_table_lookup(existing, each->name);
 

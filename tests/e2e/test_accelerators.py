@@ -1,5 +1,6 @@
 """Jobs on reserved capacity, in a cloud's queue, and on a slice of TPUs."""
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -58,6 +59,9 @@ def test_a_job_that_is_submitted_before_a_block_runs_in_it(lab):
     block.end += 2 * HOUR
     lab.wait_jobs(too_long)
     assert ran(lab) == ["n-1", "n-1"] and len(ec2.calls("create")) == 1
+    deleted = re.findall(r"resv_delete complete for slurmburst\.(\w+)",
+                         (lab.dir / "slurmctld.out").read_text())
+    assert deleted == ["batch", "nodeset"]
 
     block.end = time.time() + 60
     wait_for("the instance to go", lambda: not ec2.nodes() and not reservations(lab))
