@@ -16,8 +16,10 @@ def _find_obstacle() -> str:
     mariadbd = shutil.which("mariadbd", path=PATH)
     if os.geteuid() != 0 or not mariadbd or not shutil.which("slurmdbd", path=PATH):
         return "this needs slurmdbd and MariaDB, and root to be several users"
-    if " 11.8.9-" in subprocess.check_output([mariadbd, "--version"], text=True):
-        return "slurmdbd cannot start with MariaDB 11.8.9, whose library refuses its first query"
+    version = subprocess.check_output([mariadbd, "--version"], text=True)
+    for broken in ("11.8.9", "11.8.10"):
+        if f" {broken}-" in version:
+            return f"slurmdbd cannot start with MariaDB {broken}, whose library refuses a query"
     return ""
 
 
