@@ -59,7 +59,7 @@ def test_a_job_that_is_submitted_before_a_block_runs_in_it(lab):
     block.end += 2 * HOUR
     lab.wait_jobs(too_long)
     assert ran(lab) == ["n-1", "n-1"] and len(ec2.calls("create")) == 1
-    deleted = re.findall(r"resv_delete complete for slurmburst\.(\w+)",
+    deleted = re.findall(r"(?:resv_delete|delete_reservation) complete for slurmburst\.(\w+)",
                          (lab.dir / "slurmctld.out").read_text())
     assert deleted == ["batch", "nodeset"]
 
