@@ -38,7 +38,7 @@ static gboolean note_jobs(Engine *engine, const View *view, GError **error)
      */
     account_budgets_apply(engine, queue);
     job_updates_lift_delays(engine, queue);
-    job_updates_requeue_unstarted(engine, view->slurm, queue);
+    job_updates_requeue_unstarted(engine, view, queue);
     write_costs(engine, queue);
     if (!config->metrics_path)
         return TRUE;
@@ -76,8 +76,11 @@ void accounting_finish(Engine *engine)
         return;
     ledger_begin(engine->ledger);
     calls_each_tally(engine->calls, count_calls, engine->ledger);
-    if (!engine->options->nodes && engine->status == EXIT_DONE)
+    if (!engine->options->nodes && engine->status == EXIT_DONE) {
         ledger_note_good_pass(engine->ledger);
+        if (engine->returning_ms && !engine->has_dropped_state)
+            ledger_note_returned(engine->ledger, engine->returning_ms);
+    }
     if (ledger_commit(engine->ledger, &error) && engine->gauges &&
         metrics_add_counters(engine->gauges, engine->config, engine->ledger, &error))
         file_write(engine->config->metrics_path, engine->gauges->str, 0644, &error);

@@ -321,8 +321,12 @@ static gboolean write_plan(Commit *commit, GPtrArray *actions, GError **error)
     g_autoptr(GPtrArray) overtaken = g_ptr_array_new();
 
     ledger_begin(ledger);
-    if (commit->view->pass == PASS_SYNC)
+    if (commit->view->pass == PASS_SYNC) {
+        const Takeover takeover = view_takeover(commit->view);
+
         ledger_note_pass(ledger, view_watch_start_ms(commit->view));
+        ledger_note_takeover(ledger, &takeover);
+    }
     EACH (Action, action, actions)
         if (action_has(action, ACTION_IS_COMMITTED) && !commit_action(commit, action))
             array_add(overtaken, action);

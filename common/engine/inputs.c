@@ -191,7 +191,7 @@ gboolean inputs_read(Engine *engine, PassKind pass, const GPtrArray *nodes, Inpu
         .nodes = nodes,
         .confirmed = engine->options->confirmed,
         .forced = engine->options->forced,
-        .controller_started_ms = engine->slurmctld.started_ms,
+        .slurmctld = engine->slurmctld,
         .first_pass_ms = engine->first_pass_ms,
         .has_no_state = engine->has_no_state,
     };

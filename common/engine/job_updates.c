@@ -146,11 +146,17 @@ static gboolean requeue_unstarted(Engine *engine, const Job *job, GPtrArray *req
     return is_requeued;
 }
 
-void job_updates_requeue_unstarted(Engine *engine, const Snapshot *nodes, const Jobs *queue)
+void job_updates_requeue_unstarted(Engine *engine, const View *view, const Jobs *queue)
 {
-    const UnstartedView view = { engine->config, &engine->slurmctld, nodes, queue,
-                                 engine_now_ms(engine) };
-    g_autoptr(GPtrArray) suspects = unstarted_suspects(&view);
+    const UnstartedView unstarted = {
+        .config = engine->config,
+        .slurmctld = &view->slurmctld,
+        .nodes = view->slurm,
+        .queue = queue,
+        .now_ms = engine_now_ms(engine),
+        .takeover = view_takeover(view),
+    };
+    g_autoptr(GPtrArray) suspects = unstarted_suspects(&unstarted);
     g_autoptr(GPtrArray) requeued = g_ptr_array_new();
     g_autoptr(GError) unasked = NULL;
     g_autoptr(GPtrArray) absent = slurm_find_absent_steps(engine->slurm, suspects, &unasked);

@@ -2,6 +2,7 @@
  * needed for safety, so a failure is only a warning. Private to engine/. Each function yields. */
 #pragma once
 #include "engine/engine.h"
+#include "plan/view.h"
 
 /* Before the nodes of these ACT_FAIL_NODE are set DOWN: tells their jobs why. Gives those, or NULL.
  */
@@ -14,4 +15,4 @@ void job_updates_restart(Engine *engine, const Jobs *jobs, const GPtrArray *fail
 void job_updates_lift_delays(Engine *engine, const Jobs *queue);
 
 /* Requeues each job of `queue` whose start was lost as slurmctld stopped. */
-void job_updates_requeue_unstarted(Engine *engine, const Snapshot *nodes, const Jobs *queue);
+void job_updates_requeue_unstarted(Engine *engine, const View *view, const Jobs *queue);

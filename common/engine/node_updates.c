@@ -238,6 +238,8 @@ static void change_state(Engine *engine, const GPtrArray *all, ActionKind kind, 
 
     drop_overtaken(engine, actions, basis);
     apply(engine, (Change){ .kind = change }, actions);
+    EACH (const Action, action, actions)
+        engine->has_dropped_state |= action->kind == ACT_DROPPED;
 }
 
 void node_updates_apply(Engine *engine, GPtrArray *actions, const Snapshot *planned, gint64 read_ms)

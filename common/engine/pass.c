@@ -102,6 +102,8 @@ static gboolean run_round(Engine *engine, PassKind pass, const GPtrArray *nodes,
         return TRUE;
     }
     act(engine, &inputs, actions, outcome);
+    if (pass == PASS_SYNC && view_may_have_unscheduled_nodes(&inputs.view))
+        engine->returning_ms = inputs.view.now_ms;
     if (pass == PASS_SYNC && options->accounts)
         accounting_note_jobs(engine, &inputs.view);
     /* A pool's cloud may be the one that is slow. */

@@ -60,7 +60,8 @@ static const ActionInfo kinds[ACTION_KINDS] = {
     [ACT_DRAIN] = { "drain", "The node is drained, so that Slurm picks others.",
                     ACTION_SHOWS_REMEDY },
     [ACT_RETURN_TO_SERVICE] = { "return-to-service",
-                                "A node that we set DOWN or drained may take jobs again." },
+                                "A node that we set DOWN or drained, or that Slurm has stopped "
+                                "scheduling, may take jobs again." },
     [ACT_POWER_UP] = { "power-up", "Slurm is asked to power the node up.", ACTION_WAITS_IN_PAUSE },
     [ACT_POWER_DOWN] = { "power-down", "Slurm is asked to power the node down once it has no job.",
                          ACTION_WAITS_IN_PAUSE },

@@ -168,6 +168,9 @@ static const CauseInfo causes[CAUSE_CODES] = {
     [CAUSE_DRAINED_AND_IDLE] = { "drained-and-idle",
                                  "the node is drained, and has been idle for too long" },
     [CAUSE_READY_AGAIN] = { "ready-again", "the node may take jobs again" },
+    [CAUSE_NOT_SCHEDULED] = { "not-scheduled",
+                              "the node is off and marked as not responding, and Slurm stops "
+                              "scheduling such a node whenever it reads slurm.conf" },
 
     [CAUSE_POWERED_DOWN] = { "powered-down", "Slurm has powered the node down" },
     [CAUSE_ADDRESS_RELEASED] = { "address-released",

@@ -101,6 +101,7 @@ typedef enum {
     CAUSE_IDLE_TOO_LONG,
     CAUSE_DRAINED_AND_IDLE,
     CAUSE_READY_AGAIN,
+    CAUSE_NOT_SCHEDULED,
 
     /* A node powers down. */
     CAUSE_POWERED_DOWN,

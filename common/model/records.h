@@ -2,6 +2,7 @@
 #pragma once
 #include "model/launch.h"
 #include "model/reservation.h"
+#include "model/takeover.h"
 
 /* A node set's failed boots since its last good one. */
 typedef struct {
@@ -45,6 +46,8 @@ typedef struct {
     gint64 pass_ms;       /* when slurmsync last made a pass, or 0 */
     gint64 good_ms;       /* when it last made one in which nothing failed */
     gint64 watch_ms;      /* since when it had made them with no gap */
+    Takeover takeover;    /* as the last pass found it */
+    gint64 returned_ms;   /* when it last had Slurm schedule the nodes marked NOT_RESPONDING */
 } Records;
 
 Records *records_new(void);

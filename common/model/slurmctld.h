@@ -5,7 +5,8 @@
 typedef struct {
     int version; /* 2205 for 22.05 */
     gint64 started_ms;
-    gint64 configured_ms; /* at its start, a reconfigure or a takeover */
+    gboolean has_backup;
+    guint rank; /* its place among the SlurmctldHost lines, from 0 */
     gint64 batch_start_timeout_ms;
     gboolean has_prolog; /* on the nodes */
 } Slurmctld;

@@ -78,7 +78,7 @@ static gboolean may_be_standing_host(const NodeContext *c)
 static gboolean awaits_restart(const NodeContext *c)
 {
     return node_cause(c->node) == CAUSE_NEW_DEFINITION &&
-           c->view->controller_started_ms <= c->node->reason_ms;
+           c->view->slurmctld.started_ms <= c->node->reason_ms;
 }
 
 /* SuspendTimeout only gives an instance time to go. But ending it early also ends a DOWN or a
@@ -176,6 +176,14 @@ static void plan_failed(const NodeContext *c)
                 cause_new(CAUSE_READY_AGAIN, "; its reason was: %s", former.text));
 }
 
+/* Returning a node to service leaves its NOT_RESPONDING, so the flag alone is no reason to. */
+static void plan_plainly_off(const NodeContext *c)
+{
+    if ((c->node->flags & NODE_NOT_RESPONDING) && view_may_have_unscheduled_nodes(c->view))
+        context_act(c, ACT_RETURN_TO_SERVICE, NULL, cause_plain(CAUSE_NOT_SCHEDULED));
+    upkeep_plan_power_up(c);
+}
+
 void powered_down_plan(const NodeContext *c)
 {
     if (cause_to_keep_from_jobs(c) != CAUSE_NONE)
@@ -193,7 +201,7 @@ void powered_down_plan(const NodeContext *c)
     else if (node_is_failed(c->node))
         plan_failed(c);
     else if (node_is_plainly_off(c->node))
-        upkeep_plan_power_up(c);
+        plan_plainly_off(c);
 }
 
 static void drain_nodeset(Plan *plan, const NodeSet *nodeset)

@@ -58,27 +58,28 @@ static gint64 prolog_allowance_ms(const Job *job)
 }
 
 /* When the job's node must have its script. */
-static gint64 due_ms(const Slurmctld *slurmctld, const Job *job)
+static gint64 due_ms(const UnstartedView *view, const Job *job)
 {
+    const Slurmctld *slurmctld = view->slurmctld;
     gint64 allowed_ms = slurmctld->batch_start_timeout_ms + MESSAGE_MS;
 
     if (slurmctld->has_prolog || same(job->reason, "Prolog"))
         allowed_ms = MAX(allowed_ms, prolog_allowance_ms(job));
-    return MAX(job->start_ms + allowed_ms, slurmctld->configured_ms);
+    return MAX(job->start_ms + allowed_ms, view->takeover.latest_ms);
 }
 
 GPtrArray *unstarted_suspects(const UnstartedView *view)
 {
     GPtrArray *suspects = g_ptr_array_new();
-    gint64 last_ms = last_start_before(view->queue, view->slurmctld->configured_ms);
+    gint64 first_ms = last_start_before(view->queue, view->takeover.earliest_ms) - LAST_STARTS_MS;
     gint64 asking_ms = MAX(ASKING_MS, 2 * view->config->interval_ms);
 
     EACH (const Job, job, view->queue->all) {
-        if (!same(job->state, "RUNNING") || !job->start_ms || job->start_ms > last_ms ||
-            job->start_ms < last_ms - LAST_STARTS_MS)
+        if (!same(job->state, "RUNNING") || !job->start_ms || job->start_ms < first_ms ||
+            job->start_ms > view->takeover.latest_ms)
             continue;
 
-        gint64 overdue_ms = view->now_ms - due_ms(view->slurmctld, job);
+        gint64 overdue_ms = view->now_ms - due_ms(view, job);
 
         if (overdue_ms < 0 || overdue_ms >= asking_ms)
             continue;

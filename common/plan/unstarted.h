@@ -8,7 +8,7 @@
 #include "model/action.h"
 #include "model/job.h"
 #include "model/node.h"
-#include "model/slurmctld.h"
+#include "model/takeover.h"
 
 typedef struct {
     const Config *config;
@@ -16,6 +16,7 @@ typedef struct {
     const Snapshot *nodes;
     const Jobs *queue;
     gint64 now_ms;
+    Takeover takeover;
 } UnstartedView;
 
 /* The jobs whose nodes should now be asked whether they have them. Borrows them. */

@@ -2,6 +2,8 @@
 
 /* Other programs write later times than ours while we are reading. */
 #define CLOCK_SLACK_MS (2 * MINUTE_MS)
+/* Before Slurm 23.11 a reconfigure leaves no trace, so one is assumed this often. */
+#define UNSEEN_RECONFIGURE_MS (10 * MINUTE_MS)
 
 gint64 view_age_ms(const View *view, gint64 then_ms)
 {
@@ -37,4 +39,23 @@ gboolean view_sync_is_late(const View *view)
 {
     return view->now_ms - view->records->good_ms >
            4 * view->config->interval_ms + view->config->listing_lag_ms;
+}
+
+Takeover view_takeover(const View *view)
+{
+    const Records *records = view->records;
+
+    return takeover_of(&view->slurmctld, &records->takeover, records->pass_ms, view->now_ms);
+}
+
+gboolean view_may_have_unscheduled_nodes(const View *view)
+{
+    const Takeover *known = &view->records->takeover;
+    const Takeover takeover = view_takeover(view);
+    gint64 returned_ms = view->records->returned_ms;
+
+    if (takeover.started_ms != known->started_ms || returned_ms < takeover.latest_ms)
+        return TRUE;
+    return view->slurmctld.version < 2311 &&
+           view_age_ms(view, returned_ms) >= UNSEEN_RECONFIGURE_MS;
 }

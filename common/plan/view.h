@@ -27,7 +27,7 @@ typedef struct {
     gboolean confirmed; /* the administrator has lifted the limits on orphans and silent nodes */
     gboolean forced;    /* a teardown may end running jobs */
 
-    gint64 controller_started_ms;
+    Slurmctld slurmctld;
     gint64 first_pass_ms;  /* when this program, which repeats its pass, began the first; or 0 */
     gboolean has_no_state; /* the state directory is gone, so the ledger is this program's alone */
 
@@ -62,3 +62,11 @@ gint64 view_watch_start_ms(const View *view);
 
 /* Whether slurmsync has made no good pass for a while. */
 gboolean view_sync_is_late(const View *view);
+
+/* These two are for PASS_SYNC. */
+Takeover view_takeover(const View *view);
+
+/* "state=resume" marks a node that was DOWN or drained as NOT_RESPONDING, and only a boot clears
+ * that. Slurm 22.05 and 24.11 stop scheduling such a node whenever they read slurm.conf. This says
+ * whether Slurm may have done so since slurmsync last returned those nodes to service. */
+gboolean view_may_have_unscheduled_nodes(const View *view);

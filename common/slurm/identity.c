@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "slurm/command.h"
 
-#define AS_OF "Configuration data as of "
-
 int slurm_parse_version(const char *text)
 {
     const char *number = text + strcspn(text, "0123456789");
@@ -75,10 +73,12 @@ static void read_hosts(const char *text, Controllers *controllers)
         char *host = g_match_info_fetch(match, 1);
 
         g_ptr_array_add(controllers->hosts, host);
-        if (!same(state, "UP"))
+        if (!same(state, "UP")) {
             array_add(controllers->silent, host);
-        else if (!controllers->in_charge)
+        } else if (!controllers->in_charge) {
             controllers->in_charge = host;
+            controllers->slurmctld.rank = controllers->hosts->len - 1;
+        }
     }
 }
 
@@ -88,12 +88,11 @@ static Slurmctld read_slurmctld(const char *text)
     g_autofree char *started = slurm_setting(text, "BOOT_TIME");
     g_autofree char *timeout = slurm_setting(text, "BatchStartTimeout");
     g_autofree char *prolog = slurm_setting(text, "Prolog") ?: slurm_setting(text, "Prolog[0]");
-    const char *heading = strstr(text, AS_OF);
 
     return (Slurmctld){
         .version = slurm_parse_version(version ?: ""),
         .started_ms = slurm_cell_time_ms(started ?: ""),
-        .configured_ms = heading ? slurm_cell_time_ms(heading + strlen(AS_OF)) : 0,
+        .has_backup = strstr(text, "\nSlurmctldHost[1]") != NULL,
         .batch_start_timeout_ms = slurm_cell_duration_ms(timeout ?: ""),
         .has_prolog = prolog && !slurm_cell_is_empty(prolog),
     };
@@ -113,7 +112,7 @@ gboolean slurm_parse_controllers(const char *text, Controllers *controllers, GEr
         .hosts = strings_new(),
         .silent = g_ptr_array_new(),
     };
-    if (strstr(text, "\nSlurmctldHost[1]"))
+    if (controllers->slurmctld.has_backup)
         read_hosts(text, controllers);
     return TRUE;
 }

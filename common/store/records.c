@@ -287,6 +287,13 @@ static void read_everything(Reader *reader)
     records->has_groups = present_ms - read_meta(db, "group_ms") < GROUP_MEMORY_MS;
     records->pass_ms = read_meta(db, "pass_ms");
     records->watch_ms = read_meta(db, "watch_ms");
+    records->takeover = (Takeover){
+        .started_ms = read_meta(db, "slurmctld_started_ms"),
+        .rank = read_meta(db, "slurmctld_rank"),
+        .earliest_ms = read_meta(db, "takeover_earliest_ms"),
+        .latest_ms = read_meta(db, "takeover_latest_ms"),
+    };
+    records->returned_ms = read_meta(db, "returned_ms");
     read_launches(reader, db_query(db, SELECT_LAUNCH "INDEXED BY open_launches WHERE " OPEN));
 }
 
@@ -423,4 +430,17 @@ void ledger_note_pass(Ledger *ledger, gint64 watch_ms)
 void ledger_note_good_pass(Ledger *ledger)
 {
     db_run(ledger->db, "REPLACE INTO meta VALUES ('good_ms', ?)", now_ms(ledger));
+}
+
+void ledger_note_takeover(Ledger *ledger, const Takeover *takeover)
+{
+    db_run(ledger->db,
+           "REPLACE INTO meta VALUES ('slurmctld_started_ms', ?), ('slurmctld_rank', ?),"
+           " ('takeover_earliest_ms', ?), ('takeover_latest_ms', ?)",
+           takeover->started_ms, takeover->rank, takeover->earliest_ms, takeover->latest_ms);
+}
+
+void ledger_note_returned(Ledger *ledger, gint64 returned_ms)
+{
+    db_run(ledger->db, "REPLACE INTO meta VALUES ('returned_ms', ?)", returned_ms);
 }

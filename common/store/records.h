@@ -28,3 +28,5 @@ gboolean ledger_date_leftovers(Ledger *ledger, GPtrArray *leftovers, GError **er
 /* For inside a transaction: the times of slurmsync's passes that Records has. */
 void ledger_note_pass(Ledger *ledger, gint64 watch_ms);
 void ledger_note_good_pass(Ledger *ledger);
+void ledger_note_takeover(Ledger *ledger, const Takeover *takeover);
+void ledger_note_returned(Ledger *ledger, gint64 returned_ms);

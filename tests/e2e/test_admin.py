@@ -12,8 +12,6 @@ from lab.cluster import ROOT, wait_for
 from lab.scenes import (SMALL, boot_failure, finish_jobs, our_tags, resume, start_by_hand,
                         start_cloud, start_jobs, sync_for, sync_until_clean)
 
-OFF = {"idle", "powered_down"}
-
 
 def why(lab, *what):
     text = lab.admin("why", *what).stdout
@@ -84,7 +82,7 @@ def test_f20_a_held_machine_outlasts_the_idle_timer(lab, any_cloud):
     lab.wait_state("n-1", "powered_down")
     lab.command("scontrol", "reconfigure")
     job = lab.submit("true", "-w", "n-1")
-    wait_for("the short hold to end", lambda: sky.nodes() == ["n-1"] and lab.state("n-2") == OFF)
+    wait_for("the short hold to end", lambda: sky.nodes() == ["n-1"] and lab.is_off("n-2"))
     sync_for(lab, 3)
     assert sky.nodes() == ["n-1"] and lab.job(job) == "PENDING"
     assert lab.admin_json("status")["nodesets"][0]["held"] == 1
@@ -112,7 +110,7 @@ def test_a_pause_finishes_launches_and_deletes_nothing(lab, any_cloud):
     lab.admin("unpause")
     lab.wait_jobs(second)
     sync_until_clean(sky)
-    wait_for("both to return", lambda: lab.sync() and lab.state("n-1") == lab.state("n-2") == OFF)
+    wait_for("both to return", lambda: lab.sync() and lab.is_off("n-1") and lab.is_off("n-2"))
 
 
 @pytest.mark.parametrize("kind", FAKES)

@@ -81,11 +81,22 @@ def test_a_backup_that_takes_over_requeues_such_a_job(lab):
     start_nodes(lab, *BACKUP, paths={"state": None})
     start_spare(lab)
     lab.wait_jobs(lab.submit("sleep 1"))  # The backup's own start is now seconds past.
+    lab.sync()
     [lost] = submit_as_slurmctld_stops(lab, [])
     wait_for("the job", lambda: lab.command(*on_spare(lab, f"{lab.bin}/slurmsync"), status=None)
              and (lab.work / f"ran-{lost}").exists())
     lab.wait_jobs(lost)
     assert (lab.work / f"ran-{lost}").read_text() == "1\n"
+
+
+def test_without_a_restart_no_node_is_asked_for_its_job(lab):
+    start_nodes(lab, paths=wrap_slurm(lab))
+    (lab.dir / "hook").write_text(f"[ $tool != sstat ] || : >{lab.work}/asked")
+    lab.wait_jobs(lab.submit("sleep 1"))  # The start of slurmctld is now seconds past.
+    jobs = start_jobs(lab, "n-1")
+    sync_for(lab, 14)
+    assert not (lab.work / "asked").exists()
+    finish_jobs(lab, jobs)
 
 
 def test_with_a_prolog_a_short_job_is_requeued_before_it_times_out(lab):

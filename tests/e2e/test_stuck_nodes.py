@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from fakes.gce import Gce
 from lab.cluster import wait_for
 from lab.scenes import (SMALL, check_at_rest, resume, start_by_hand, start_cloud, suspend, sync_for,
                         wrap_slurm)
@@ -123,6 +124,30 @@ def test_an_administrators_drain_stays(lab, any_cloud):
     assert [lab.node(node, "Reason") for node in ("n-1", "n-2")] == ["bad DIMM", "bad fan"]
     assert lab.ledger("SELECT count(*) FROM launch") == [(2,)]
     check_at_rest(sky)
+
+
+@pytest.mark.parametrize("step", ["reconfigure", "restart"])
+def test_a_resumed_node_that_is_off_still_gets_jobs_once_slurm_reads_its_files(lab, step):
+    start_cloud(Gce(lab))
+    lab.update("n-1", "state=down", "reason=bad fan")
+    lab.update("n-2", "state=drain", "reason=bad DIMM")
+    lab.update("n-[1-2]", "state=resume")
+    lab.sync()
+    synced = time.time()
+    wait_for("a later second", lambda: time.time() > synced + 1)
+    if step == "reconfigure":
+        lab.command("scontrol", "reconfigure")
+        if lab.slurm_version() < 2311:  # It leaves no trace, so ten minutes must pass.
+            lab.ledger("UPDATE meta SET value = value - 600000 WHERE key = 'returned_ms'")
+    else:
+        lab.stop_slurmctld()
+        lab.start_slurmctld()
+    wait_for("a good pass", lambda: not lab.sync(status=None).returncode)
+    updates = lab.log().count("return-to-service")
+    lab.sync()
+    assert lab.log().count("return-to-service") == updates
+    lab.start_timer()
+    lab.wait_jobs(lab.submit("true", "-N2"))
 
 
 def test_each_name_works_or_is_refused_with_its_rule(lab, any_cloud):

@@ -265,6 +265,10 @@ class Lab:
     def is_up(self, name: str) -> bool:
         return self.state(name) in ({"idle"}, {"allocated"}, {"mixed"})
 
+    def is_off(self, name: str) -> bool:
+        """Slurm marks a node that was resumed as not responding, until it next boots."""
+        return self.state(name) - {"not_responding"} == {"idle", "powered_down"}
+
     def power_up(self, nodes: str) -> None:
         self.update(nodes, "state=power_up")
         names = self.out("scontrol", "show", "hostnames", nodes).split()

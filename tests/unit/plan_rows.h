@@ -247,6 +247,17 @@ static const Row rows[] = {
     { "administrators-down-stays", FAILED, NO_LAUNCH, UNLISTED, "", "bad disk" },
     { "drain-stays", FAILED | NODE_DRAIN, NO_LAUNCH, UNLISTED, "", "Not responding" },
     { "old-reason-is-no-state", OFF, NO_LAUNCH, UNLISTED, "", OURS },
+    { "resumed-node-is-left-alone", OFF | NODE_NOT_RESPONDING, NO_LAUNCH, UNLISTED, "" },
+    { "until-slurm-reads-its-files", OFF | NODE_NOT_RESPONDING, NO_LAUNCH, UNLISTED,
+      "return-to-service:not-scheduled", .twist = restarted },
+    { "or-until-a-pass-succeeds", OFF | NODE_NOT_RESPONDING, NO_LAUNCH, UNLISTED,
+      "return-to-service:not-scheduled", .twist = restart_is_known },
+    { "but-not-again", OFF | NODE_NOT_RESPONDING, NO_LAUNCH, UNLISTED, "", .twist = returned_long_ago },
+    { "unless-a-reconfigure-cannot-be-seen", OFF | NODE_NOT_RESPONDING, NO_LAUNCH, UNLISTED,
+      "return-to-service:not-scheduled", .twist = returned_long_ago_on_22_05 },
+    { "which-does-not-affect-others", OFF, NO_LAUNCH, UNLISTED, "", .twist = restarted },
+    { "nor-end-a-drain", OFF | NODE_NOT_RESPONDING | NODE_DRAIN, NO_LAUNCH, UNLISTED, "", "mine",
+      .twist = restarted },
 
     /* Orphans, and a ledger that was lost or restored. */
     { "unknown-instance-is-only-recorded", OFF, NO_LAUNCH, RUNNING, "record-orphan:not-in-ledger" },

@@ -346,7 +346,27 @@ static void redefined(Scene *scene)
 
 static void restarted(Scene *scene)
 {
-    scene->controller_started_ms = NOW;
+    scene->slurmctld.started_ms = NOW;
+}
+
+static void restart_is_known(Scene *scene)
+{
+    restarted(scene);
+    scene->slurmctld.version = 2411;
+    scene->records->takeover.started_ms = NOW;
+    scene->records->returned_ms = LONG_AGO;
+}
+
+static void returned_long_ago(Scene *scene)
+{
+    scene->slurmctld.version = 2311;
+    scene->records->returned_ms = LONG_AGO;
+}
+
+static void returned_long_ago_on_22_05(Scene *scene)
+{
+    returned_long_ago(scene);
+    scene->slurmctld.version = 2205;
 }
 
 /* The live launch's request has also made n-2-c, at another address, in a cloud with no token. */

@@ -55,7 +55,7 @@ typedef struct {
     GHashTable *addresses, *boots, *boot_times;
     Jobs *jobs;
     GPtrArray *charges, *maintenances;
-    gint64 controller_started_ms;
+    Slurmctld slurmctld;
     gboolean confirmed, forced, ledger_fails;
 
     /* The latest that were added. */
@@ -93,7 +93,7 @@ static inline Scene scene_new(const char *keys)
 
     g_assert_no_error(error);
     config_set_identity(scene.config, "aaaaaaaa", "us");
-    scene.records->pass_ms = NOW;
+    scene.records->pass_ms = scene.records->returned_ms = NOW;
     scene.records->watch_ms = LONG_AGO;
     return scene;
 }
@@ -253,6 +253,6 @@ static inline View scene_view(const Scene *scene, const Spending *spending)
         .jobs_at_risk = scene->jobs,
         .boot_times = scene->boot_times,
         .maintenances = scene->maintenances,
-        .controller_started_ms = scene->controller_started_ms,
+        .slurmctld = scene->slurmctld,
     };
 }
