@@ -76,11 +76,8 @@ void accounting_finish(Engine *engine)
         return;
     ledger_begin(engine->ledger);
     calls_each_tally(engine->calls, count_calls, engine->ledger);
-    if (!engine->options->nodes && engine->status == EXIT_DONE) {
+    if (!engine->options->nodes && engine->status == EXIT_DONE)
         ledger_note_good_pass(engine->ledger);
-        if (engine->returning_ms && !engine->has_dropped_state)
-            ledger_note_returned(engine->ledger, engine->returning_ms);
-    }
     if (ledger_commit(engine->ledger, &error) && engine->gauges &&
         metrics_add_counters(engine->gauges, engine->config, engine->ledger, &error))
         file_write(engine->config->metrics_path, engine->gauges->str, 0644, &error);

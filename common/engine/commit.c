@@ -315,18 +315,24 @@ static gboolean commit_action(Commit *commit, Action *action)
     }
 }
 
+static void note_pass(Ledger *ledger, const View *view)
+{
+    const Takeover takeover = view_takeover(view);
+
+    ledger_note_pass(ledger, view_watch_start_ms(view));
+    /* A teardown may be made while slurmctld is down. */
+    if (takeover.seen_ms)
+        ledger_note_takeover(ledger, &takeover);
+}
+
 static gboolean write_plan(Commit *commit, GPtrArray *actions, GError **error)
 {
     Ledger *ledger = commit->engine->ledger;
     g_autoptr(GPtrArray) overtaken = g_ptr_array_new();
 
     ledger_begin(ledger);
-    if (commit->view->pass == PASS_SYNC) {
-        const Takeover takeover = view_takeover(commit->view);
-
-        ledger_note_pass(ledger, view_watch_start_ms(commit->view));
-        ledger_note_takeover(ledger, &takeover);
-    }
+    if (commit->view->pass == PASS_SYNC)
+        note_pass(ledger, commit->view);
     EACH (Action, action, actions)
         if (action_has(action, ACTION_IS_COMMITTED) && !commit_action(commit, action))
             array_add(overtaken, action);

@@ -27,8 +27,6 @@ struct Engine {
     Calls *calls;
     gboolean may_block; /* it may wait on the clouds' operations, which slurmsync never does */
     ExitStatus status;
-    gint64 returning_ms; /* the time of the round that returned the unscheduled nodes, or 0 */
-    gboolean has_dropped_state; /* some change of a node's state is left to the next pass */
 
     /* The tasks that acting on a plan has started. */
     TaskGroup *work;

@@ -57,6 +57,8 @@ static gboolean is_overtaken(const Action *action, const Node *then, const Node 
 {
     if (!now || !same(node_foreign_reason(then), node_foreign_reason(now)))
         return TRUE;
+    if (action->cause.code == CAUSE_NOT_SCHEDULED)
+        return !node_is_plainly_off(now);
     if (action->kind == ACT_FAIL_NODE)
         return node_power(then) == POWERING_UP && node_power(now) == POWER_ON;
     return action->kind == ACT_DRAIN && node_has_job(now) && !node_has_job(then);
@@ -238,8 +240,6 @@ static void change_state(Engine *engine, const GPtrArray *all, ActionKind kind, 
 
     drop_overtaken(engine, actions, basis);
     apply(engine, (Change){ .kind = change }, actions);
-    EACH (const Action, action, actions)
-        engine->has_dropped_state |= action->kind == ACT_DROPPED;
 }
 
 void node_updates_apply(Engine *engine, GPtrArray *actions, const Snapshot *planned, gint64 read_ms)
@@ -258,4 +258,16 @@ void node_updates_apply(Engine *engine, GPtrArray *actions, const Snapshot *plan
     change_addresses(engine, actions, ACT_SET_ADDRESS,
                      engine->config->uses_dns ? CHANGE_NO_ADDRESS : CHANGE_ADDRESS);
     fail_nodes(engine, actions, basis);
+}
+
+void node_updates_note_returned(Engine *engine, const View *view, const GPtrArray *actions)
+{
+    if (engine->unwritable || !view_may_have_unscheduled_nodes(view))
+        return;
+    EACH (const Action, action, actions)
+        if (action->cause.code == CAUSE_NOT_SCHEDULED && action->kind == ACT_DROPPED)
+            return;
+    ledger_begin(engine->ledger);
+    ledger_note_returned(engine->ledger, view->now_ms);
+    engine_commit(engine);
 }

@@ -73,8 +73,10 @@ static void act(Engine *engine, const Inputs *inputs, GPtrArray *actions, Outcom
     }
     launcher_start(engine, batches);
     /* This drops each failure of a node that Slurm did not take, so the deletes must follow it. */
-    if (!engine->options->without_slurm)
+    if (!engine->options->without_slurm) {
         node_updates_apply(engine, actions, view->slurm, inputs->slurm_read_ms);
+        node_updates_note_returned(engine, view, actions);
+    }
     key_push_start(engine, actions);
     deletes_start(engine, actions);
     reservations_apply(engine, actions);
@@ -102,8 +104,6 @@ static gboolean run_round(Engine *engine, PassKind pass, const GPtrArray *nodes,
         return TRUE;
     }
     act(engine, &inputs, actions, outcome);
-    if (pass == PASS_SYNC && view_may_have_unscheduled_nodes(&inputs.view))
-        engine->returning_ms = inputs.view.now_ms;
     if (pass == PASS_SYNC && options->accounts)
         accounting_note_jobs(engine, &inputs.view);
     /* A pool's cloud may be the one that is slow. */
@@ -199,6 +199,7 @@ static gboolean run_if_in_charge(Engine *engine, GError **error)
     if (!inputs_check_controller(engine, &live, error))
         return FALSE;
     engine->slurmctld = live.slurmctld;
+    engine->slurmctld.read_ms = engine_now_ms(engine);
     if (!options->nodes && controllers_has_standby(&live, engine->world->host_name)) {
         log_debug("%s is the controller in charge, so this one does nothing", live.in_charge);
         return TRUE;

@@ -5,6 +5,7 @@
 typedef struct {
     int version; /* 2205 for 22.05 */
     gint64 started_ms;
+    gint64 read_ms; /* when it said so */
     gboolean has_backup;
     guint rank; /* its place among the SlurmctldHost lines, from 0 */
     gint64 batch_start_timeout_ms;

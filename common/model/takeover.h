@@ -5,9 +5,9 @@
 
 typedef struct {
     gint64 started_ms, rank;       /* as in Slurmctld; together they tell one from another */
-    gint64 earliest_ms, latest_ms; /* it took charge between these */
+    gint64 earliest_ms, latest_ms; /* it took charge between these, as did any just before it */
+    gint64 found_ms, seen_ms;      /* when a pass first saw it in charge, and when one last did */
 } Takeover;
 
-/* `known` is what the last pass found, which was made at `pass_ms`; both are zero if none was. */
-Takeover takeover_of(const Slurmctld *slurmctld, const Takeover *known, gint64 pass_ms,
-                     gint64 now_ms);
+/* `known` is what the last pass found, or all zero. Passes over `gap_ms` apart have a gap. */
+Takeover takeover_of(const Slurmctld *slurmctld, const Takeover *known, gint64 gap_ms);

@@ -6,6 +6,9 @@
  *   2. orders.c:   a hold, a pause or a teardown, which may keep the third set from running;
  *   3. by its power state in Slurm: powering_up.c, powered_up.c or powered_down.c.
  *
+ * A node that Slurm has stopped scheduling is returned to service even if its cloud gave no
+ * listing.
+ *
  * Nodes are planned in order, and share a few things: a probe, the count of spare nodes, and the
  * power-up that they join. After the last node, guards.c holds back what would be a disaster if the
  * evidence were wrong, and a pause removes what must wait for its end. */
@@ -88,6 +91,7 @@ static void plan_node(Plan *plan, const char *name)
     orders_plan(&c);
     if (orders_allow_usual_rules(&c) && !evidence_listing_failed(&c))
         plan_by_state(&c);
+    powered_down_return_unscheduled(&c);
     remove_needless_no_ops(plan, first);
 }
 

@@ -176,14 +176,6 @@ static void plan_failed(const NodeContext *c)
                 cause_new(CAUSE_READY_AGAIN, "; its reason was: %s", former.text));
 }
 
-/* Returning a node to service leaves its NOT_RESPONDING, so the flag alone is no reason to. */
-static void plan_plainly_off(const NodeContext *c)
-{
-    if ((c->node->flags & NODE_NOT_RESPONDING) && view_may_have_unscheduled_nodes(c->view))
-        context_act(c, ACT_RETURN_TO_SERVICE, NULL, cause_plain(CAUSE_NOT_SCHEDULED));
-    upkeep_plan_power_up(c);
-}
-
 void powered_down_plan(const NodeContext *c)
 {
     if (cause_to_keep_from_jobs(c) != CAUSE_NONE)
@@ -201,7 +193,23 @@ void powered_down_plan(const NodeContext *c)
     else if (node_is_failed(c->node))
         plan_failed(c);
     else if (node_is_plainly_off(c->node))
-        plan_plainly_off(c);
+        upkeep_plan_power_up(c);
+}
+
+/* A node that is about to be drained is scheduled again when its drain ends. */
+static gboolean is_wanted_in_service(const NodeContext *c)
+{
+    return c->view->records->mode == MODE_NORMAL && !view_is_held(c->view, c->live) &&
+           !c->suspension && cause_to_keep_from_jobs(c) == CAUSE_NONE;
+}
+
+void powered_down_return_unscheduled(const NodeContext *c)
+{
+    if (!c->nodeset || !c->node || !node_is_plainly_off(c->node) ||
+        !(c->node->flags & NODE_NOT_RESPONDING))
+        return;
+    if (view_may_have_unscheduled_nodes(c->view) && is_wanted_in_service(c))
+        context_act(c, ACT_RETURN_TO_SERVICE, NULL, cause_plain(CAUSE_NOT_SCHEDULED));
 }
 
 static void drain_nodeset(Plan *plan, const NodeSet *nodeset)

@@ -14,3 +14,6 @@ void powered_down_plan(const NodeContext *c);
 /* For a pass over a few nodes. If it fails a node of a node set whose launches are suspended, this
  * drains the rest, so that the job does not land on one of them next. */
 void powered_down_drain_suspended(Plan *plan);
+
+/* For any node, whatever its cloud's listing says. See view_may_have_unscheduled_nodes(). */
+void powered_down_return_unscheduled(const NodeContext *c);

@@ -65,7 +65,7 @@ static gint64 due_ms(const UnstartedView *view, const Job *job)
 
     if (slurmctld->has_prolog || same(job->reason, "Prolog"))
         allowed_ms = MAX(allowed_ms, prolog_allowance_ms(job));
-    return MAX(job->start_ms + allowed_ms, view->takeover.latest_ms);
+    return MAX(job->start_ms + allowed_ms, view->takeover.found_ms);
 }
 
 GPtrArray *unstarted_suspects(const UnstartedView *view)

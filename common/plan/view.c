@@ -43,19 +43,16 @@ gboolean view_sync_is_late(const View *view)
 
 Takeover view_takeover(const View *view)
 {
-    const Records *records = view->records;
-
-    return takeover_of(&view->slurmctld, &records->takeover, records->pass_ms, view->now_ms);
+    return takeover_of(&view->slurmctld, &view->records->takeover, view_longest_gap_ms(view));
 }
 
 gboolean view_may_have_unscheduled_nodes(const View *view)
 {
-    const Takeover *known = &view->records->takeover;
-    const Takeover takeover = view_takeover(view);
     gint64 returned_ms = view->records->returned_ms;
 
-    if (takeover.started_ms != known->started_ms || returned_ms < takeover.latest_ms)
+    if (view->pass != PASS_SYNC)
+        return FALSE;
+    if (returned_ms < view_takeover(view).found_ms || returned_ms > view->now_ms + CLOCK_SLACK_MS)
         return TRUE;
-    return view->slurmctld.version < 2311 &&
-           view_age_ms(view, returned_ms) >= UNSEEN_RECONFIGURE_MS;
+    return view->slurmctld.version < 2311 && view->now_ms - returned_ms >= UNSEEN_RECONFIGURE_MS;
 }

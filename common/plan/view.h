@@ -63,10 +63,10 @@ gint64 view_watch_start_ms(const View *view);
 /* Whether slurmsync has made no good pass for a while. */
 gboolean view_sync_is_late(const View *view);
 
-/* These two are for PASS_SYNC. */
+/* Only for PASS_SYNC. */
 Takeover view_takeover(const View *view);
 
-/* "state=resume" marks a node that was DOWN or drained as NOT_RESPONDING, and only a boot clears
- * that. Slurm 22.05 and 24.11 stop scheduling such a node whenever they read slurm.conf. This says
- * whether Slurm may have done so since slurmsync last returned those nodes to service. */
+/* "state=resume" marks a node that was DOWN or drained as NOT_RESPONDING, until it next boots or is
+ * powered down. Slurm 22.05 and 24.11 stop scheduling such a node whenever they read slurm.conf.
+ * This says whether that may have happened since slurmsync last returned those nodes to service. */
 gboolean view_may_have_unscheduled_nodes(const View *view);

@@ -292,6 +292,8 @@ static void read_everything(Reader *reader)
         .rank = read_meta(db, "slurmctld_rank"),
         .earliest_ms = read_meta(db, "takeover_earliest_ms"),
         .latest_ms = read_meta(db, "takeover_latest_ms"),
+        .found_ms = read_meta(db, "takeover_found_ms"),
+        .seen_ms = read_meta(db, "slurmctld_seen_ms"),
     };
     records->returned_ms = read_meta(db, "returned_ms");
     read_launches(reader, db_query(db, SELECT_LAUNCH "INDEXED BY open_launches WHERE " OPEN));
@@ -436,8 +438,10 @@ void ledger_note_takeover(Ledger *ledger, const Takeover *takeover)
 {
     db_run(ledger->db,
            "REPLACE INTO meta VALUES ('slurmctld_started_ms', ?), ('slurmctld_rank', ?),"
-           " ('takeover_earliest_ms', ?), ('takeover_latest_ms', ?)",
-           takeover->started_ms, takeover->rank, takeover->earliest_ms, takeover->latest_ms);
+           " ('takeover_earliest_ms', ?), ('takeover_latest_ms', ?),"
+           " ('takeover_found_ms', ?), ('slurmctld_seen_ms', ?)",
+           takeover->started_ms, takeover->rank, takeover->earliest_ms, takeover->latest_ms,
+           takeover->found_ms, takeover->seen_ms);
 }
 
 void ledger_note_returned(Ledger *ledger, gint64 returned_ms)

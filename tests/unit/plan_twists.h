@@ -346,15 +346,20 @@ static void redefined(Scene *scene)
 
 static void restarted(Scene *scene)
 {
-    scene->slurmctld.started_ms = NOW;
+    scene->slurmctld.started_ms = scene->slurmctld.read_ms = NOW;
+    scene->records->returned_ms = NOW - MINUTE_MS;
 }
 
 static void restart_is_known(Scene *scene)
 {
     restarted(scene);
-    scene->slurmctld.version = 2411;
-    scene->records->takeover.started_ms = NOW;
-    scene->records->returned_ms = LONG_AGO;
+    scene->records->takeover = (Takeover){ .started_ms = NOW, .found_ms = NOW };
+}
+
+static void restarted_in_pause(Scene *scene)
+{
+    restarted(scene);
+    scene->records->mode = MODE_PAUSED;
 }
 
 static void returned_long_ago(Scene *scene)

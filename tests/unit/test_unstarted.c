@@ -1,10 +1,6 @@
 #include "plan/unstarted.h"
 
 #define RESTART (1000 * HOUR_MS)
-/* With a backup, both started at this time, and a pass first saw the backup in charge at RESTART.
- */
-#define STANDBY (RESTART - 100 * HOUR_MS)
-#define LAST_PASS (RESTART - 5 * MINUTE_MS)
 
 static const struct suspect_case {
     const char *name;
@@ -17,7 +13,8 @@ static const struct suspect_case {
         HAS_PROLOG,
         IS_22_05,
         IS_SILENT,
-        HAS_BACKUP
+        IS_FOUND_LATE,
+        HAS_SPAN
     } twist;
     gint64 time_limit_s; /* or 0 */
 } cases[] = {
@@ -39,11 +36,9 @@ static const struct suspect_case {
     { "short-outage-of-22.05-hides-nothing", -600, 100, "RUNNING", "None", 0, TRUE, IS_22_05 },
     { "step-of-22.05-may-have-given-up", -7200, 100, "RUNNING", "None", 0, FALSE, IS_22_05 },
     { "silent-node-is-not-asked", -2, 18, "RUNNING", "None", 0, FALSE, IS_SILENT },
-    { "jobs-of-the-backup-hide-nothing", -280, 0, "RUNNING", "None", -10, TRUE, HAS_BACKUP },
-    { "later-pass-asks-too", -10, 30, "RUNNING", "None", 0, TRUE, HAS_BACKUP },
-    { "job-well-before-the-last-pass-is-left-alone", -400, 0, "RUNNING", "None", -310, FALSE,
-      HAS_BACKUP },
-    { "job-after-the-takeover-is-left-alone", 1, 30, "RUNNING", "None", 0, FALSE, HAS_BACKUP },
+    { "late-first-pass-still-asks", -2, 600, "RUNNING", "None", 0, TRUE, IS_FOUND_LATE },
+    { "later-job-in-the-span-hides-nothing", -280, 0, "RUNNING", "None", -10, TRUE, HAS_SPAN },
+    { "job-before-the-span-is-left-alone", -400, 0, "RUNNING", "None", -310, FALSE, HAS_SPAN },
     { "booting-job-is-left-alone", -2, 30, "CONFIGURING", "None", -1, FALSE },
     { "suspended-job-is-left-alone", -2, 30, "SUSPENDED", "None", -1, FALSE },
 };
@@ -64,11 +59,7 @@ static void test_suspect(const void *data)
     g_autoptr(GPtrArray) nodesets = g_ptr_array_new();
     const Config config = { .interval_ms = 30 * SECOND_MS, .nodesets = nodesets };
     g_autoptr(Jobs) queue = jobs_new();
-    gboolean has_backup = c->twist == HAS_BACKUP;
     const Slurmctld slurmctld = { .version = c->twist == IS_22_05 ? 2205 : 2605,
-                                  .started_ms = has_backup ? STANDBY : RESTART,
-                                  .has_backup = has_backup,
-                                  .rank = has_backup,
                                   .batch_start_timeout_ms = 10 * SECOND_MS,
                                   .has_prolog = c->twist == HAS_PROLOG };
     Node node = { .flags = c->twist == IS_SILENT ? NODE_NOT_RESPONDING : NODE_BUSY };
@@ -81,12 +72,15 @@ static void test_suspect(const void *data)
     if (c->next_start_s)
         add_job(queue, "RUNNING", "None", c->next_start_s);
 
-    gint64 now_ms = RESTART + c->now_s * SECOND_MS;
-    const Takeover before = { .started_ms = STANDBY };
-    const Takeover first_seen = takeover_of(&slurmctld, &before, LAST_PASS, RESTART);
     const UnstartedView view = {
-        &config, &slurmctld, &(Snapshot){ .by_name = nodes },
-        queue,   now_ms,     takeover_of(&slurmctld, &first_seen, RESTART, now_ms)
+        .config = &config,
+        .slurmctld = &slurmctld,
+        .nodes = &(Snapshot){ .by_name = nodes },
+        .queue = queue,
+        .now_ms = RESTART + c->now_s * SECOND_MS,
+        .takeover = { .earliest_ms = RESTART - (c->twist == HAS_SPAN ? 5 * MINUTE_MS : 0),
+                      .latest_ms = RESTART,
+                      .found_ms = RESTART + (c->twist == IS_FOUND_LATE ? 10 * MINUTE_MS : 0) },
     };
     g_autoptr(GPtrArray) suspects = unstarted_suspects(&view);
 
